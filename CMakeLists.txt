@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES NONE
+        DESCRIPTION "Overlapped GPU pipelines whose missing waits do not compile")
+
+# A consumer's BUILD_TESTING is about its own tests.
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+  option(SLUICE_BUILD_EXAMPLES "Build the examples" ${BUILD_TESTING})
+  option(SLUICE_BUILD_BENCHMARKS "Build the benchmarks, which need nvcc" OFF)
+  if(BUILD_TESTING OR SLUICE_BUILD_EXAMPLES OR SLUICE_BUILD_BENCHMARKS)
+    set(sluice_compiles ON)
+    include(cmake/development.cmake)
+  endif()
+endif()
+
+if(sluice_compiles OR NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/sluice-targets.cmake)
+  sluice_define_targets("${PROJECT_SOURCE_DIR}/include" IN_TREE)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+  if(SLUICE_BUILD_EXAMPLES)
+    add_subdirectory(examples)
+  endif()
+  if(SLUICE_BUILD_BENCHMARKS)
+    add_subdirectory(benchmarks)
+  endif()
+endif()

@@ -1,0 +1,25 @@
+if(NOT SLUICE_BUILD_CUDA)
+  message(FATAL_ERROR "The benchmarks need nvcc: install the CUDA Toolkit 12 or later.")
+endif()
+
+set(BENCHMARK_ENABLE_TESTING OFF)
+set(BENCHMARK_ENABLE_INSTALL OFF)
+sluice_find_or_fetch(benchmark https://github.com/google/benchmark.git v1.9.1)
+
+add_library(harness STATIC harness/harness.cpp)
+target_include_directories(harness PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(harness PUBLIC sluice_cuda sluice_warnings benchmark::benchmark)
+
+# Each *_benchmark file is a program, and `benchmarks` builds them all.
+add_custom_target(benchmarks)
+file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cu *_benchmark.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  sluice_add_program(${name} cuda "${source}")
+  target_link_libraries(${name} PRIVATE harness)
+  add_dependencies(benchmarks ${name})
+endforeach()
+
+if(TARGET loop_benchmark)
+  target_link_libraries(loop_benchmark PRIVATE CUDA::cublas)
+endif()

@@ -1,0 +1,17 @@
+include(CMakePackageConfigHelpers)
+
+# A program written against one release works with every later one.
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/sluice-config-version.cmake"
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+
+install(DIRECTORY include/sluice DESTINATION include)
+install(FILES cmake/sluice-config.cmake cmake/sluice-targets.cmake
+              "${PROJECT_BINARY_DIR}/sluice-config-version.cmake"
+        DESTINATION share/cmake/sluice)
+install(FILES LICENSE README.md DESTINATION share/doc/sluice)
+install(DIRECTORY docs DESTINATION share/doc/sluice)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME "sluice-${PROJECT_VERSION}")
+set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "/build[^/]*/")
+include(CPack)

@@ -1,0 +1,13 @@
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  set(sluice_FOUND FALSE)
+  set(sluice_NOT_FOUND_MESSAGE "sluice needs CMake 3.25 or later, and this is ${CMAKE_VERSION}.")
+  return()
+endif()
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
+include("${CMAKE_CURRENT_LIST_DIR}/sluice-targets.cmake")
+get_filename_component(_sluice_include "${CMAKE_CURRENT_LIST_DIR}/../../../include" ABSOLUTE)
+sluice_define_targets("${_sluice_include}" INSTALLED)
+unset(_sluice_include)
+cmake_policy(POP)

@@ -1,0 +1,52 @@
+option(SLUICE_SHAKE_EXAMPLES "Build the examples with shaking on, to test them under it" OFF)
+
+# sluice_add_example(name [CUDA_ONLY] [NO_TEST] [LIBRARIES ...] [ARGUMENTS ...])
+#
+# Builds name.cu as `name` for CUDA and as `name_host` for the host back end. Unless NO_TEST is
+# given, each is also a test: it checks its own result, and says so by its exit code.
+function(sluice_add_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA_ONLY;NO_TEST" "" "LIBRARIES;ARGUMENTS")
+  set(targets "")
+  if(SLUICE_BUILD_CUDA)
+    sluice_add_program(${name} cuda ${name}.cu)
+    list(APPEND targets ${name})
+  endif()
+  if(SLUICE_BUILD_HOST AND NOT arg_CUDA_ONLY)
+    sluice_add_program(${name}_host host ${name}.cu)
+    list(APPEND targets ${name}_host)
+  endif()
+
+  foreach(target IN LISTS targets)
+    target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
+    set_target_properties(${target} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/examples")
+    if(SLUICE_SHAKE_EXAMPLES)
+      target_compile_definitions(${target} PRIVATE SLUICE_SHAKE_SEED=7)
+    endif()
+    if(NOT arg_NO_TEST)
+      sluice_test_example(${target} "$<TARGET_FILE:${target}>" ${arg_ARGUMENTS})
+    endif()
+  endforeach()
+endfunction()
+
+# Tests an example's target with a command, which for CUDA is skipped where there is no GPU.
+function(sluice_test_example target)
+  if(NOT BUILD_TESTING OR NOT TARGET ${target})
+    return()
+  endif()
+  if(target MATCHES "_host$")
+    set(back_end host)
+  else()
+    set(back_end cuda)
+    list(PREPEND ARGN "${PROJECT_SOURCE_DIR}/tests/support/if_gpu")
+  endif()
+  add_test(NAME example_${target} COMMAND ${ARGN})
+  set_tests_properties(example_${target} PROPERTIES
+    LABELS "${back_end};example" SKIP_RETURN_CODE ${SLUICE_SKIPPED} TIMEOUT 600)
+endfunction()
+
+file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file IN LISTS groups)
+  get_filename_component(directory "${list_file}" DIRECTORY)
+  add_subdirectory("${directory}")
+endforeach()

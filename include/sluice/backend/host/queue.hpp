@@ -1,0 +1,122 @@
+#pragma once
+
+#include <sluice/backend/host/abi.hpp>
+#include <sluice/support/callback.hpp>
+#include <sluice/support/thread.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <new>
+
+namespace sluice::detail::inline SLUICE_ABI::emulated {
+
+/// A point in a queue, which the queue's thread passes once.
+struct mark {
+    const futex_word* flag = nullptr; ///< Null for a point that has always been passed.
+    std::uint32_t number = 0;
+
+    bool passed() const noexcept {
+        return flag == nullptr || covers(flag->load(std::memory_order_acquire));
+    }
+    void wait() const noexcept {
+        while (flag != nullptr) {
+            const std::uint32_t seen = flag->load(std::memory_order_acquire);
+            if (covers(seen)) return;
+            futex_wait(*flag, seen);
+        }
+    }
+    bool covers(std::uint32_t seen) const noexcept {
+        return static_cast<std::int32_t>(seen - number) >= 0;
+    }
+};
+
+/// Runs work in order on a thread of its own.
+///
+/// So that ThreadSanitizer reports a missing wait, it adds no order that CUDA would not give: the
+/// issuer releases work to the thread and acquires nothing back, each mark has a flag of its own,
+/// and all counters are relaxed. Queues are reused and never freed, so marks need no reference
+/// count, which would order its holders.
+class queue {
+public:
+    queue() {
+        if (!thread_.start(&queue::serve, this)) throw std::bad_alloc();
+    }
+
+    void push(callback<void()> work) {
+        const locked lock(issuers_);
+        append(std::move(work));
+    }
+
+    mark push_mark() {
+        const locked lock(issuers_);
+        const std::uint32_t number = ++marks_;
+        futex_word* const flag = &flags_[number % flag_count];
+        append(callback<void()>([flag, number] {
+            flag->store(number, std::memory_order_release);
+            futex_wake(*flag);
+        }));
+        return {flag, number};
+    }
+
+    bool idle() const noexcept { return backlog() == 0; }
+
+    /// Passed if all work so far is done; unlike `push_mark`, it need not wait for the thread.
+    bool acquire_if_idle() {
+        if (!idle()) return false;
+        push_mark().wait();
+        return true;
+    }
+
+private:
+    struct node {
+        callback<void()> work;
+        std::atomic<node*> next{nullptr};
+    };
+
+    static constexpr std::uint32_t flag_count = 1024;
+    static constexpr std::uint32_t longest_backlog = 8192;
+
+    std::uint32_t backlog() const noexcept {
+        const std::uint32_t finished = finished_.load(std::memory_order_relaxed);
+        return issued_.load(std::memory_order_relaxed) - finished;
+    }
+
+    void append(callback<void()> work) {
+        while (backlog() > longest_backlog) sleep_for(100e-6);
+        node* const added = new node{std::move(work)};
+        issued_.fetch_add(1, std::memory_order_relaxed);
+        last_->next.store(added, std::memory_order_release);
+        last_ = added;
+        doorbell_.fetch_add(1, std::memory_order_release);
+        futex_wake(doorbell_);
+    }
+
+    static void* serve(void* argument) {
+        auto& self = *static_cast<queue*>(argument);
+        for (;;) {
+            const std::uint32_t rung = self.doorbell_.load(std::memory_order_acquire);
+            node* const next = self.first_->next.load(std::memory_order_acquire);
+            if (next == nullptr) {
+                futex_wait(self.doorbell_, rung);
+                continue;
+            }
+            delete self.first_;
+            self.first_ = next;
+            next->work();
+            next->work = {};
+            self.finished_.fetch_add(1, std::memory_order_relaxed);
+        }
+    }
+
+    mutex issuers_;
+    node* first_ = new node;
+    node* last_ = first_;
+    std::uint32_t marks_ = 0;
+    futex_word flags_[flag_count] = {};
+    futex_word doorbell_{0};
+    std::atomic<std::uint32_t> issued_{0};
+    std::atomic<std::uint32_t> finished_{0};
+    thread thread_;
+};
+
+} // namespace sluice::detail::inline SLUICE_ABI::emulated

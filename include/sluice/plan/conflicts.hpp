@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sluice/plan/order.hpp>
+#include <sluice/plan/plan.hpp>
+
+namespace sluice::detail {
+
+/// Two accesses to one copy of a buffer, at least one of them a write.
+struct conflict {
+    int buffer = none;
+    int earlier = none; ///< A step of the chunk that `of` means.
+    int later = none;
+    bool earlier_writes = false;
+    bool later_writes = false;
+    reach of = reach::same_chunk;
+};
+
+/// The accesses to each buffer, in plan order.
+class access_history {
+public:
+    constexpr explicit access_history(const plan& schedule)
+        : plan_(schedule), uses_(schedule.buffers.size()) {
+        for (int i = 0; i < schedule.steps.size(); ++i)
+            for (const buffer_access& access : schedule.steps[i].accesses)
+                uses_[access.buffer].push_back({i, access.mode != access_mode::read});
+    }
+
+    constexpr bool written_before(int buffer, int index) const {
+        for (const use& each : uses_[buffer]) {
+            if (each.step >= index) break;
+            if (each.writes) return true;
+        }
+        return false;
+    }
+
+    /// The latest step in conflict with step `index` that `known` does not put before it.
+    /// `earlier` is `none` if there is no such step.
+    constexpr conflict latest_unordered(int index, reach of, const order& known) const {
+        conflict latest;
+        for (const buffer_access& access : plan_.steps[index].accesses) {
+            if (of != reach::same_chunk && !meets_earlier_chunk(access.buffer, index, of)) continue;
+            const bool writes = access.mode != access_mode::read;
+            const list<use>& uses = uses_[access.buffer];
+            // What lies behind the nearest write was ordered before that write.
+            for (int i = of == reach::same_chunk ? count_before(uses, index) : uses.size();
+                 i-- > 0;) {
+                const use& other = uses[i];
+                if ((writes || other.writes) && other.step > latest.earlier &&
+                    !known.precedes(other.step, index))
+                    latest = {access.buffer, other.step, index, other.writes, writes, of};
+                if (other.writes) break;
+            }
+        }
+        return latest;
+    }
+
+private:
+    struct use {
+        int step = 0;
+        bool writes = false;
+    };
+
+    static constexpr int count_before(const list<use>& uses, int index) {
+        int low = 0;
+        for (int high = uses.size(); low < high;) {
+            const int middle = (low + high) / 2;
+            if (uses[middle].step < index)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        return low;
+    }
+
+    constexpr bool meets_earlier_chunk(int buffer, int index, reach of) const {
+        const bool is_state = plan_.buffers[buffer] == sharing::state;
+        return plan_.repeats && is_state == (of == reach::previous_chunk) &&
+               !written_before(buffer, index);
+    }
+
+    const plan& plan_;
+    list<list<use>> uses_;
+};
+
+} // namespace sluice::detail

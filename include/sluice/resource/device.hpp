@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sluice/resource/error.hpp>
+
+namespace sluice::inline SLUICE_ABI {
+
+/// The number of usable devices: 0 where there is no GPU or no driver for it.
+inline int device_count() noexcept {
+    const detail::api::cleanup_scope never_fails;
+    int count = 0;
+    return detail::api::device_count(count) == detail::status_code::success ? count : 0;
+}
+
+/// @throws error if there is no GPU, or the driver is too old.
+inline int current_device(call_site where = call_site::current()) {
+    int device = 0;
+    detail::require(detail::api::get_device(device), "finding the current device", where);
+    return device;
+}
+
+/// Makes a device current on this thread until the guard is destroyed.
+class device_guard {
+public:
+    /// @throws error if there is no such device.
+    explicit device_guard(int device, call_site where = call_site::current()) {
+        const int previous = current_device(where);
+        if (previous == device) return;
+        detail::require(detail::api::set_device(device), "selecting a device", where);
+        restore_ = previous;
+    }
+    device_guard(device_guard&& other) noexcept : restore_(other.restore_) { other.restore_ = -1; }
+    device_guard& operator=(device_guard&&) = delete;
+
+    ~device_guard() {
+        if (restore_ < 0) return;
+        const detail::api::cleanup_scope cleanup;
+        detail::api::set_device(restore_);
+    }
+
+private:
+    int restore_ = -1;
+};
+
+} // namespace sluice::inline SLUICE_ABI

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sluice/resource/stream.hpp>
+
+#include <cstddef>
+#include <type_traits>
+
+namespace sluice::detail {
+
+/// Whether it takes an index is left to the kernel: host code cannot ask a `__device__` lambda.
+template <class Function>
+concept kernel_function = std::is_class_v<Function> && std::is_copy_constructible_v<Function>;
+
+} // namespace sluice::detail
+
+namespace sluice::inline SLUICE_ABI {
+
+/// Enqueues `function(i)` for each i below `count`, in parallel, on the stream's device.
+/// `function` is a SLUICE_HOST_DEVICE lambda or functor.
+/// @throws error if the launch fails.
+template <detail::kernel_function Function>
+void for_each(stream_ref on, std::size_t count, Function function,
+              call_site where = call_site::current()) {
+    if (count == 0) return;
+    const device_guard guard(on.device(), where);
+    detail::require(detail::api::launch_each(on, count, function), "for_each", where);
+}
+
+/// Adds to a counter that the calls of a `for_each` share, and returns what it held.
+template <class Count>
+    requires std::is_same_v<Count, int> || std::is_same_v<Count, unsigned> ||
+             std::is_same_v<Count, unsigned long long>
+SLUICE_HOST_DEVICE Count atomic_add(Count& counter, std::type_identity_t<Count> amount) {
+    return detail::api::fetch_add(&counter, amount);
+}
+
+} // namespace sluice::inline SLUICE_ABI

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sluice/resource/stream.hpp>
+
+#include <type_traits>
+
+namespace sluice::inline SLUICE_ABI {
+
+/// Owns work that was captured once and can be launched many times. Its launches run in series.
+class graph {
+public:
+    /// Captures what `enqueue()` puts on `on`, and on streams that fork from it and rejoin it.
+    /// None of it runs. The memory that it uses is yours to keep alive.
+    /// @throws error if a call was illegal in a capture, or what `enqueue` throws. Either way the
+    /// capture is ended and the streams stay usable.
+    template <class Enqueue>
+        requires std::is_invocable_v<Enqueue&>
+    static graph capture(stream_ref on, Enqueue&& enqueue, call_site where = call_site::current()) {
+        const device_guard guard(on.device(), where);
+        detail::require(detail::api::begin_capture(on), "beginning a capture", where);
+        try {
+            enqueue();
+        } catch (...) {
+            const detail::api::cleanup_scope cleanup;
+            detail::api::end_capture(on, nullptr);
+            throw;
+        }
+        detail::api::graph_handle handle = nullptr;
+        detail::require(detail::api::end_capture(on, &handle), "capturing a graph", where);
+        return graph(handle);
+    }
+
+    /// @throws error if the launch fails.
+    void launch(stream_ref on, call_site where = call_site::current()) const {
+        const device_guard guard(on.device(), where);
+        detail::require(detail::api::launch_graph(get(), on), "launching a graph", where);
+    }
+
+    /// `cudaGraphExec_t` on the CUDA back end.
+    detail::api::graph_handle get() const noexcept { return handle_.get(); }
+
+private:
+    explicit graph(detail::api::graph_handle handle) noexcept : handle_(handle) {}
+
+    detail::owned<detail::api::graph_handle, detail::api::destroy_graph> handle_;
+};
+
+} // namespace sluice::inline SLUICE_ABI

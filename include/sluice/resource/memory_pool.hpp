@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sluice/resource/device.hpp>
+#include <sluice/resource/owned.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sluice::inline SLUICE_ABI {
+
+/// `cudaMemPool_t` on the CUDA back end.
+using native_pool = detail::api::pool_handle;
+
+/// A view of a pool of device memory, sluice's or anyone's.
+class memory_pool_ref {
+public:
+    explicit memory_pool_ref(native_pool handle) noexcept : handle_(handle) {}
+    memory_pool_ref(int) = delete;
+    memory_pool_ref(std::nullptr_t) = delete;
+
+    native_pool get() const noexcept { return handle_; }
+
+    /// @throws error if the query fails.
+    std::size_t bytes_in_use(call_site where = call_site::current()) const {
+        std::uint64_t bytes = 0;
+        detail::require(detail::api::pool_bytes_in_use(handle_, bytes), "querying a pool", where);
+        return bytes;
+    }
+
+private:
+    native_pool handle_;
+};
+
+/// Owns a pool for stream-ordered allocation on the current device.
+class memory_pool {
+public:
+    /// The pool keeps all that is freed to it, where CUDA's own gives it back at each sync.
+    memory_pool() : memory_pool(SIZE_MAX) {}
+
+    /// Keeps at most `keep_bytes` unused across a sync. @throws error if the device has no pools.
+    explicit memory_pool(std::size_t keep_bytes, call_site where = call_site::current()) {
+        native_pool handle = nullptr;
+        detail::require(detail::api::create_pool(handle, current_device(where), keep_bytes),
+                        "creating a memory pool", where);
+        handle_ = owner(handle);
+    }
+
+    native_pool get() const noexcept { return handle_.get(); }
+    operator memory_pool_ref() const noexcept { return memory_pool_ref(get()); }
+    std::size_t bytes_in_use(call_site where = call_site::current()) const {
+        return memory_pool_ref(get()).bytes_in_use(where);
+    }
+
+private:
+    using owner = detail::owned<native_pool, detail::api::destroy_pool>;
+    owner handle_;
+};
+
+} // namespace sluice::inline SLUICE_ABI

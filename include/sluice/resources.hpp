@@ -1,0 +1,16 @@
+#pragma once
+
+// Streams, events, buffers and graphs, without a front end.
+
+#include <sluice/resource/copy.hpp>
+#include <sluice/resource/device.hpp>
+#include <sluice/resource/device_buffer.hpp>
+#include <sluice/resource/error.hpp>
+#include <sluice/resource/event.hpp>
+#include <sluice/resource/for_each.hpp>
+#include <sluice/resource/graph.hpp>
+#include <sluice/resource/host_registration.hpp>
+#include <sluice/resource/memory_pool.hpp>
+#include <sluice/resource/pinned_buffer.hpp>
+#include <sluice/resource/span.hpp>
+#include <sluice/resource/stream.hpp>

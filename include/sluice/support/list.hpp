@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+namespace sluice::detail {
+
+/// A growable array of default-constructible values, indexed by int.
+///
+/// It stands in for std::vector in the headers that every user compiles: it takes a fraction of
+/// the time to instantiate, and of the steps that compilers allow a constant expression.
+template <class T>
+class list {
+public:
+    constexpr list() = default;
+    constexpr explicit list(int size) { resize(size); }
+    constexpr list(const list& other) : list(other.size_) {
+        for (int i = 0; i < size_; ++i) items_[i] = other.items_[i];
+    }
+    constexpr list(list&& other) noexcept { swap(other); }
+    constexpr list& operator=(list other) noexcept {
+        swap(other);
+        return *this;
+    }
+    constexpr ~list() {
+        if (capacity_ != 0) delete[] items_;
+    }
+
+    constexpr int size() const { return size_; }
+    constexpr bool empty() const { return size_ == 0; }
+    constexpr T* begin() { return items_; }
+    constexpr T* end() { return size_ == 0 ? items_ : items_ + size_; }
+    constexpr const T* begin() const { return items_; }
+    constexpr const T* end() const { return size_ == 0 ? items_ : items_ + size_; }
+    constexpr T& operator[](int index) { return items_[index]; }
+    constexpr const T& operator[](int index) const { return items_[index]; }
+    constexpr T& back() { return items_[size_ - 1]; }
+    constexpr const T& back() const { return items_[size_ - 1]; }
+
+    constexpr T& push_back(T value) {
+        resize(size_ + 1);
+        return items_[size_ - 1] = static_cast<T&&>(value);
+    }
+
+    /// Added elements are value-initialised.
+    constexpr void resize(int size) {
+        if (size > capacity_) grow(size > 2 * capacity_ ? size : 2 * capacity_);
+        for (int i = size; i < size_; ++i) items_[i] = T{};
+        size_ = size;
+    }
+
+    constexpr void clear() { resize(0); }
+
+private:
+    constexpr void grow(int capacity) {
+        T* larger = new T[static_cast<unsigned>(capacity)]{};
+        for (int i = 0; i < size_; ++i) larger[i] = static_cast<T&&>(items_[i]);
+        if (capacity_ != 0) delete[] items_;
+        items_ = larger;
+        capacity_ = capacity;
+    }
+
+    constexpr void swap(list& other) noexcept {
+        T* const items = items_;
+        const int size = size_;
+        const int capacity = capacity_;
+        items_ = other.items_;
+        size_ = other.size_;
+        capacity_ = other.capacity_;
+        other.items_ = items;
+        other.size_ = size;
+        other.capacity_ = capacity;
+    }
+
+    T* items_ = nullptr;
+    int size_ = 0;
+    int capacity_ = 0;
+};
+
+} // namespace sluice::detail
