@@ -49,7 +49,11 @@ public:
         size_ = size;
     }
 
-    constexpr void clear() { resize(0); }
+    // Not `resize(0)`: at -O3 g++ 12 warns of its growing branch, and can crash doing so.
+    constexpr void clear() {
+        for (int i = 0; i < size_; ++i) items_[i] = T{};
+        size_ = 0;
+    }
 
 private:
     constexpr void grow(int capacity) {
