@@ -17,6 +17,7 @@ inline constexpr status old_driver = 35;
 inline constexpr status no_device = 100;
 inline constexpr status invalid_device = 101;
 inline constexpr status no_kernel_image = 209;
+inline constexpr status operating_system = 304;
 inline constexpr status invalid_handle = 400;
 inline constexpr status illegal_state = 401;
 inline constexpr status not_ready = 600;

@@ -37,7 +37,7 @@ public:
 
     /// Makes room for the layout, on the current device or from `pool`. Nothing may be running.
     void reserve(stream_ref on, native_pool pool = nullptr) {
-        if (end_ <= capacity()) return;
+        if (fits()) return;
         device_ = {};
         pinned_ = {};
         if (kind_ == memory_kind::pinned) {
@@ -50,8 +50,12 @@ public:
         }
     }
 
+    char* base() const noexcept {
+        return kind_ == memory_kind::pinned ? pinned_.data() : device_.data();
+    }
     char* at(int region) const noexcept { return base() + regions_[region].offset; }
     std::size_t size_of(int region) const noexcept { return regions_[region].bytes; }
+    bool fits() const noexcept { return end_ <= capacity(); }
     std::size_t capacity() const noexcept { return device_.size() + pinned_.size(); }
 
     /// Writes the guards, and waits for that.
@@ -92,10 +96,6 @@ private:
         const status result = drain(on); // It must not return while `seen` is being written.
         require(result, "reading guard bytes");
         return seen[0] == guard_byte && std::memcmp(seen, seen + 1, guard_bytes - 1) == 0;
-    }
-
-    char* base() const noexcept {
-        return kind_ == memory_kind::pinned ? pinned_.data() : device_.data();
     }
 
     memory_kind kind_ = memory_kind::device;

@@ -18,6 +18,13 @@ public:
     }
     ~box() { delete object_; }
 
+    /// Gives up the object without destroying it.
+    T* release() noexcept {
+        T* const object = object_;
+        object_ = nullptr;
+        return object;
+    }
+
     explicit operator bool() const noexcept { return object_ != nullptr; }
     T* get() const noexcept { return object_; }
     T* operator->() const noexcept { return object_; }

@@ -1,0 +1,131 @@
+#pragma once
+
+// Checks a stage's body against its clauses, and erases its type.
+
+#include <sluice/declare/chunk.hpp>
+#include <sluice/declare/diagnostics.hpp>
+#include <sluice/declare/script.hpp>
+#include <sluice/support/callback.hpp>
+
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace sluice::detail::inline SLUICE_ABI {
+
+/// One parameter of a body, untyped.
+struct raw_view {
+    void* data = nullptr;
+    std::size_t size = 0;
+    unsigned long long* count = nullptr;
+
+    bool operator==(const raw_view&) const = default;
+};
+
+using erased_body = callback<void(const chunk&, const raw_view*)>;
+
+template <class Chunk>
+Chunk narrow_chunk(const chunk& c) {
+    if constexpr (std::is_same_v<Chunk, replay_chunk>)
+        return {c.stream, c.items, c.capacity, c.slot, c.device};
+    else if constexpr (std::is_same_v<Chunk, host_chunk>)
+        return {c.index, c.offset, c.items, c.capacity, c.slot};
+    else if constexpr (std::is_same_v<Chunk, turn>)
+        return {c.stream, c.index, c.slot};
+    else
+        return c;
+}
+
+template <bool OnHost, class Phrase>
+struct parameter;
+
+template <bool OnHost, verb What, class Tag>
+struct parameter<OnHost, phrase<What, Tag>> {
+    using element = std::conditional_t<What == verb::reads, const typename Tag::element_type,
+                                       typename Tag::element_type>;
+
+    static decltype(auto) from(const raw_view& view) {
+        auto* const data = static_cast<element*>(view.data);
+        if constexpr (What == verb::uses)
+            return *data;
+        else if constexpr (What == verb::appends)
+            return appender<element>(data, view.size, view.count);
+        else if constexpr (OnHost)
+            return std::span<element>(data, view.size);
+        else
+            return device_span<element>(data, view.size);
+    }
+};
+
+template <bool OnHost, class Phrase>
+using parameter_type = decltype(parameter<OnHost, Phrase>::from(raw_view{}));
+
+template <bool OnHost, verb What, class Tag>
+constexpr bool tag_suits_clause(phrase<What, Tag>) {
+    constexpr bool suits = What == verb::uses      ? Tag::sluice_kind == tag_kind::per_slot
+                           : What == verb::appends ? chunked_tag<Tag> && !OnHost
+                                                   : memory_tag<Tag>;
+    if constexpr (!suits) {
+        using clause_type = std::conditional_t<
+            What == verb::uses, uses<>,
+            std::conditional_t<What == verb::appends, appends<>,
+                               std::conditional_t<What == verb::reads, reads<>, writes<>>>>;
+        reject<diagnostics::wrong_kind_of_tag<Tag, clause_type>>();
+    }
+    return suits;
+}
+
+template <class... Parameters>
+using bare_types = type_list<std::remove_cvref_t<Parameters>...>;
+
+template <class Result, class... Parameters>
+bare_types<Parameters...> parameters_of(Result (*)(Parameters...));
+template <class Result, class Class, class... Parameters>
+bare_types<Parameters...> parameters_of(Result (Class::*)(Parameters...));
+template <class Result, class Class, class... Parameters>
+bare_types<Parameters...> parameters_of(Result (Class::*)(Parameters...) const);
+
+/// A span of const would bind where a stage declared a write, so where a body has one signature
+/// it must be exact.
+template <class Body, class... Parameters>
+constexpr bool body_matches() {
+    using wanted = bare_types<Parameters...>;
+    if constexpr (!std::is_invocable_v<Body&, Parameters...>)
+        return false;
+    else if constexpr (!std::is_void_v<std::invoke_result_t<Body&, Parameters...>>)
+        return false;
+    else if constexpr (requires { detail::parameters_of(&Body::operator()); })
+        return std::is_same_v<decltype(detail::parameters_of(&Body::operator())), wanted>;
+    else if constexpr (requires(Body body) { detail::parameters_of(body); })
+        return std::is_same_v<decltype(detail::parameters_of(std::declval<Body>())), wanted>;
+    else
+        return true;
+}
+
+template <class Chunk, class Body, class Indices, class... Phrases>
+struct body_adaptor;
+
+template <class Chunk, class Body, std::size_t... Indices, class... Phrases>
+struct body_adaptor<Chunk, Body, std::index_sequence<Indices...>, Phrases...> {
+    Body body;
+
+    void operator()(const chunk& c, [[maybe_unused]] const raw_view* views) {
+        body(narrow_chunk<Chunk>(c),
+             parameter<std::is_same_v<Chunk, host_chunk>, Phrases>::from(views[Indices])...);
+    }
+};
+
+template <class Chunk, class Body, class... Phrases>
+erased_body erase_body([[maybe_unused]] Body body, type_list<Phrases...>) {
+    constexpr bool on_host = std::is_same_v<Chunk, host_chunk>;
+    using adaptor = body_adaptor<Chunk, Body, std::index_sequence_for<Phrases...>, Phrases...>;
+    if constexpr ((tag_suits_clause<on_host>(Phrases{}) && ...)) {
+        if constexpr (body_matches<Body, Chunk, parameter_type<on_host, Phrases>...>())
+            return erased_body(adaptor{std::move(body)});
+        else
+            reject<diagnostics::body_must_take<Chunk, parameter_type<on_host, Phrases>...>>();
+    }
+    return {};
+}
+
+} // namespace sluice::detail::inline SLUICE_ABI

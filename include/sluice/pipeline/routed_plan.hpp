@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sluice/exec/sequencer.hpp>
+#include <sluice/pipeline/endpoint.hpp>
+#include <sluice/plan/named_plan.hpp>
+
+namespace sluice::detail::inline SLUICE_ABI {
+
+/// In a routed plan each tag is several buffers.
+enum class part {
+    device,
+    host, ///< Pinned.
+    device_count,
+    host_count,
+    read_turn, ///< A state without memory, which keeps the chunks of a source in order.
+    write_turn,
+};
+inline constexpr int parts_per_tag = 6;
+inline constexpr int parts_with_memory = 4;
+
+constexpr int buffer_of(int tag, part which) {
+    return tag * parts_per_tag + static_cast<int>(which);
+}
+
+enum class operation {
+    nothing,
+    kernel,
+    upload,      ///< From the binding to the device part.
+    download,    ///< From the device part to the binding.
+    to_device,   ///< From the host part.
+    to_host,     ///< From the device part.
+    fetch_count, ///< Of appended elements.
+    // The rest are host steps.
+    host_stage,
+    stage_in,  ///< From the binding to the host part.
+    stage_out, ///< From the host part to the binding.
+    read,      ///< From all sources. It decides how many items the chunk has.
+    write,     ///< To a sink.
+    place,     ///< Checks the appended count, and finds the elements' place in the output.
+};
+
+struct routed_step {
+    operation what = operation::nothing;
+    int subject = none;     ///< A tag, or for a stage its step in the declared plan.
+    bool by_caller = false; ///< A live feed's user does it.
+};
+
+/// What the choice of steps depends on, for one tag.
+struct tag_route {
+    path in = path::unbound;
+    path out = path::unbound;
+    bool mapped = false; ///< Kernels get the binding, or the host part, for the device part.
+
+    bool operator==(const tag_route&) const = default;
+};
+
+/// The declared plan, with the steps that the kinds of memory call for.
+struct routed_plan {
+    list<tag_route> routes{};
+    named_plan names{};
+    list<routed_step> steps{};
+    step_graph graph{};
+    list<bool> used{}; ///< For each buffer, whether a step touches it.
+    list<part> home{}; ///< For each tag, where its value is between chunks.
+    int read_step = none;
+    int callbacks = 0; ///< Steps that may block in the user's code: sources and sinks.
+    bool has_host_steps = false;
+    bool has_host_stages = false;
+    bool has_staging = false;
+    bool is_mapped = false;
+    int kernel_lane = none; ///< The one lane that has kernels; `none` if there are more or none.
+};
+
+} // namespace sluice::detail::inline SLUICE_ABI

@@ -1,0 +1,247 @@
+#pragma once
+
+#include <sluice/pipeline/blueprint.hpp>
+#include <sluice/pipeline/routed_plan.hpp>
+#include <sluice/plan/infer.hpp>
+
+namespace sluice::detail::inline SLUICE_ABI {
+
+/// Turns a declared plan into one that says where each byte goes. Each declared step keeps its
+/// lane and its waits; what is added goes on further lanes, and inference orders it.
+class router {
+public:
+    router(const blueprint& print, const list<tag_route>& routes, routed_plan& result)
+        : print_(print), declared_(print.steps.schedule), result_(result),
+          plan_(result.names.schedule), tags_(print.tags.size()),
+          first_added_lane_(greater(declared_.lane_count(), print.tags.size())),
+          next_lane_(first_added_lane_ + shared_lanes) {
+        result.routes = routes;
+        declare_buffers();
+        add_read_step();
+        list<int> main_steps(declared_.steps.size());
+        for (int i = 0; i < main_steps.size(); ++i) main_steps[i] = route_step(i);
+        for (int tag = 0; tag < tags_.size(); ++tag) {
+            if (print.tags[tag].appended) ensure_count(tag);
+            if (outlives_chunk(tag)) ensure(tag, result.home[tag]);
+        }
+        // Without its copies, a mapped plan has no place for the declared waits.
+        for (int i = 0; i < main_steps.size() && !result.is_mapped; ++i)
+            for (const step_wait& wait : declared_.steps[i].waits)
+                plan_.steps[main_steps[i]].waits.push_back(
+                    {main_steps[wait.step], wait.of,
+                     wait.protects == none ? none : buffer_of(wait.protects, part::device)});
+        infer_waits(plan_);
+        if (!check_plan(plan_).accepted())
+            refuse("run", "the steps added for these kinds of memory fail the proof; this is a bug "
+                          "in sluice, so please report it");
+        result.graph = step_graph(plan_);
+    }
+
+private:
+    // The added lanes that all tags share. Each added host step has one of its own after them.
+    enum { to_device_lane, to_host_lane, count_lane, shared_lanes };
+
+    struct tag_state {
+        bool on_device = false;
+        bool on_host = false;
+        bool counted = false;
+    };
+
+    bool outlives_chunk(int tag) const {
+        const tag_kind kind = print_.tags[tag].kind;
+        return kind == tag_kind::state || kind == tag_kind::partial;
+    }
+
+    /// Whether the first step from `first` on that touches `tag` is a host stage.
+    bool host_is_next(int tag, int first) const {
+        for (int i = first; i < declared_.steps.size(); ++i)
+            for (const buffer_access& access : declared_.steps[i].accesses)
+                if (access.buffer == tag) return declared_.steps[i].on_host;
+        return false;
+    }
+
+    void declare_buffers() {
+        for (int tag = 0; tag < tags_.size(); ++tag) {
+            for (int i = 0; i < parts_per_tag; ++i)
+                plan_.add_buffer(i < parts_with_memory ? declared_.buffers[tag] : sharing::state);
+            result_.home.push_back(host_is_next(tag, 0) ? part::host : part::device);
+            result_.is_mapped = result_.is_mapped || result_.routes[tag].mapped;
+            if (outlives_chunk(tag)) now_at(tag, result_.home[tag]);
+            if (print_.tags[tag].kind == tag_kind::constant) tags_[tag] = {true, true};
+        }
+        result_.used.resize(plan_.buffers.size());
+    }
+
+    void now_at(int tag, part side) {
+        tags_[tag].on_device = side == part::device;
+        tags_[tag].on_host = side == part::host;
+    }
+
+    /// Adds a step; a `lane` of `none` gives it one of its own.
+    int add(operation what, int subject, int lane = none) {
+        result_.steps.push_back({what, subject});
+        const bool on_host = what >= operation::host_stage;
+        result_.has_host_steps = result_.has_host_steps || on_host;
+        if (what == operation::host_stage) result_.has_host_stages = true;
+        if (what == operation::stage_in || what == operation::stage_out) result_.has_staging = true;
+        return plan_.add_step(lane == none ? next_lane_++ : lane, on_host);
+    }
+
+    /// Gives the latest step an access.
+    void touch(int tag, part which, access_mode mode) {
+        plan_.steps.back().accesses.push_back({buffer_of(tag, which), mode});
+        result_.used[buffer_of(tag, which)] = true;
+    }
+
+    /// As `touch`, and with the count that says how much of an appended buffer is meant.
+    void touch_counted(int tag, part which, access_mode mode) {
+        touch(tag, which, mode);
+        if (print_.tags[tag].appended) touch(tag, part::host_count, access_mode::read);
+    }
+
+    int transfer(int tag, part to, int lane) {
+        const bool up = to == part::device;
+        const int step = add(up ? operation::to_device : operation::to_host, tag, lane);
+        touch_counted(tag, up ? part::host : part::device, access_mode::read);
+        touch(tag, to, access_mode::write);
+        tags_[tag].on_device = tags_[tag].on_host = true;
+        return step;
+    }
+
+    void ensure(int tag, part side) {
+        if (side == part::device ? tags_[tag].on_device : tags_[tag].on_host) return;
+        if (print_.tags[tag].appended) ensure_count(tag);
+        transfer(tag, side,
+                 first_added_lane_ + (side == part::device ? to_device_lane : to_host_lane));
+    }
+
+    // On a lane of its own: behind a download, eight bytes would hold up the kernels' stream.
+    void ensure_count(int tag) {
+        if (tags_[tag].counted) return;
+        tags_[tag].counted = true;
+        add(operation::fetch_count, tag, first_added_lane_ + count_lane);
+        touch(tag, part::device_count, access_mode::read);
+        touch(tag, part::host_count, access_mode::write);
+        add(operation::place, tag);
+        touch(tag, part::host_count, access_mode::update);
+        touch(tag, part::read_turn, access_mode::update);
+    }
+
+    void add_read_step() {
+        for (const int tag : print_.inputs) {
+            const path way = result_.routes[tag].in;
+            if (way < path::sequential) continue;
+            if (result_.read_step == none) {
+                result_.read_step = add(operation::read, tag);
+                result_.steps.back().by_caller = way == path::caller;
+                result_.callbacks += way == path::sequential ? 1 : 0;
+                touch(tag, part::read_turn, access_mode::update);
+            }
+            touch(tag, part::host, access_mode::write);
+        }
+    }
+
+    /// Returns the step that stands for the declared one; `none` for a copy that mapping removes.
+    int route_step(int index) {
+        const step_origin& origin = print_.steps.origins[index];
+        const int lane = declared_.steps[index].lane;
+        if (origin.what == verb::copy_in) return route_copy_in(origin.subject, index, lane);
+        if (origin.what == verb::copy_out) return route_copy_out(origin.subject, lane);
+        if (origin.what == verb::on) return add(operation::nothing, none, lane);
+        return route_stage(index);
+    }
+
+    int route_copy_in(int tag, int index, int lane) {
+        const tag_route& route = result_.routes[tag];
+        const bool for_host = route.in != path::device && host_is_next(tag, index + 1);
+        now_at(tag, part::device);
+        if (route.in <= path::device && !for_host) {
+            if (route.mapped) return none;
+            const int step = add(operation::upload, tag, lane);
+            touch(tag, part::device, access_mode::write);
+            return step;
+        }
+        int step = none;
+        if (route.in < path::sequential) {
+            step = add(operation::stage_in, tag, for_host ? lane : none);
+            touch(tag, part::host, access_mode::write);
+        } else if (for_host) {
+            step = add(operation::nothing, none, lane);
+            plan_.steps[step].on_host = true;
+            touch(tag, part::host, access_mode::read);
+        }
+        if (route.mapped) return none;
+        now_at(tag, part::host);
+        return for_host ? step : transfer(tag, part::device, lane);
+    }
+
+    int route_copy_out(int tag, int lane) {
+        const tag_route& route = result_.routes[tag];
+        if (print_.tags[tag].appended) ensure_count(tag);
+        if (route.mapped && route.out <= path::device) return none;
+        if (route.out == path::device || (route.out == path::pinned && tags_[tag].on_device)) {
+            ensure(tag, part::device);
+            const int step = add(operation::download, tag, lane);
+            touch_counted(tag, part::device, access_mode::read);
+            return step;
+        }
+        const int fetch =
+            route.mapped || tags_[tag].on_host ? none : transfer(tag, part::host, lane);
+        const bool in_order = route.out >= path::sequential;
+        const int drain = add(in_order ? operation::write : operation::stage_out, tag,
+                              fetch == none && !route.mapped ? lane : none);
+        result_.steps.back().by_caller = route.out == path::caller;
+        result_.callbacks += route.out == path::sequential ? 1 : 0;
+        touch_counted(tag, part::host, access_mode::read);
+        if (in_order) touch(tag, part::write_turn, access_mode::update);
+        return fetch == none ? drain : fetch;
+    }
+
+    int route_stage(int index) {
+        const step& stage = declared_.steps[index];
+        const part side = stage.on_host ? part::host : part::device;
+        for (const buffer_access& access : stage.accesses) {
+            const bool needs_value =
+                access.mode != access_mode::write || outlives_chunk(access.buffer);
+            if (needs_value && print_.tags[access.buffer].kind != tag_kind::per_slot)
+                ensure(access.buffer, side);
+        }
+        const int step =
+            add(stage.on_host ? operation::host_stage : operation::kernel, index, stage.lane);
+        for (const buffer_access& access : stage.accesses) touch_in_stage(access, side);
+        if (!stage.on_host) {
+            result_.kernel_lane =
+                !has_kernel_ || result_.kernel_lane == stage.lane ? stage.lane : none;
+            has_kernel_ = true;
+        }
+        return step;
+    }
+
+    void touch_in_stage(const buffer_access& access, part side) {
+        const int tag = access.buffer;
+        const tag_route& route = result_.routes[tag];
+        if (access.mode != access_mode::read) now_at(tag, side);
+        if (print_.tags[tag].kind == tag_kind::per_slot) {
+            touch(tag, part::device, access.mode);
+        } else if (route.mapped) {
+            // A mapped binding needs no order: each chunk has its own stretch of it.
+            if (greater(route.in, route.out) > path::device) touch(tag, part::host, access.mode);
+        } else if (side == part::host) {
+            touch_counted(tag, side, access.mode);
+        } else {
+            touch(tag, side, access.mode);
+            if (print_.tags[tag].appended) touch(tag, part::device_count, access.mode);
+        }
+    }
+
+    const blueprint& print_;
+    const plan& declared_;
+    routed_plan& result_;
+    plan& plan_;
+    list<tag_state> tags_;
+    int first_added_lane_;
+    int next_lane_;
+    bool has_kernel_ = false;
+};
+
+} // namespace sluice::detail::inline SLUICE_ABI
