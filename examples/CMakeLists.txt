@@ -1,18 +1,21 @@
 option(SLUICE_SHAKE_EXAMPLES "Build the examples with shaking on, to test them under it" OFF)
 
-# sluice_add_example(name [CUDA_ONLY] [NO_TEST] [LIBRARIES ...] [ARGUMENTS ...])
+# sluice_add_example(name [CUDA_ONLY] [NO_TEST] [SOURCE file] [LIBRARIES ...] [ARGUMENTS ...])
 #
-# Builds name.cu as `name` for CUDA and as `name_host` for the host back end. Unless NO_TEST is
-# given, each is also a test: it checks its own result, and says so by its exit code.
+# Builds SOURCE, or else name.cu, as `name` for CUDA and as `name_host` for the host back end. Unless
+# NO_TEST is given, each is also a test: it checks its own result, and says so by its exit code.
 function(sluice_add_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA_ONLY;NO_TEST" "" "LIBRARIES;ARGUMENTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA_ONLY;NO_TEST" "SOURCE" "LIBRARIES;ARGUMENTS")
+  if(NOT arg_SOURCE)
+    set(arg_SOURCE ${name}.cu)
+  endif()
   set(targets "")
   if(SLUICE_BUILD_CUDA)
-    sluice_add_program(${name} cuda ${name}.cu)
+    sluice_add_program(${name} cuda ${arg_SOURCE})
     list(APPEND targets ${name})
   endif()
   if(SLUICE_BUILD_HOST AND NOT arg_CUDA_ONLY)
-    sluice_add_program(${name}_host host ${name}.cu)
+    sluice_add_program(${name}_host host ${arg_SOURCE})
     list(APPEND targets ${name}_host)
   endif()
 
