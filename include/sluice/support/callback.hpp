@@ -17,7 +17,7 @@ public:
     template <class Callable>
         requires(!std::is_same_v<Callable, callback>)
     explicit callback(Callable callable)
-        : object_(new Callable(std::move(callable))), call_(&call<Callable>),
+        : object_(static_cast<void*>(new Callable(std::move(callable)))), call_(&call<Callable>),
           destroy_(&destroy<Callable>) {}
 
     callback(callback&& other) noexcept { *this = std::move(other); }
