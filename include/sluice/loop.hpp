@@ -1,0 +1,7 @@
+#pragma once
+
+// Loops in which each step needs the one before, and is launched before the host has read it.
+
+#include <sluice/loop/batch_loop.hpp>
+#include <sluice/loop/loop.hpp>
+#include <sluice/resources.hpp>
