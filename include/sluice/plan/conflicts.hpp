@@ -20,9 +20,14 @@ class access_history {
 public:
     constexpr explicit access_history(const plan& schedule)
         : plan_(schedule), uses_(schedule.buffers.size()) {
-        for (int i = 0; i < schedule.steps.size(); ++i)
-            for (const buffer_access& access : schedule.steps[i].accesses)
-                uses_[access.buffer].push_back({i, access.mode != access_mode::read});
+        for (int i = 0; i < schedule.steps.size(); ++i) {
+            for (const buffer_access& access : schedule.steps[i].accesses) {
+                list<use>& uses = uses_[access.buffer];
+                const bool writes = access.mode != access_mode::read;
+                const int reads = writes ? 0 : uses.empty() ? 1 : uses.back().reads_in_a_row + 1;
+                uses.push_back({i, writes, reads});
+            }
+        }
     }
 
     constexpr bool written_before(int buffer, int index) const {
@@ -42,11 +47,11 @@ public:
             const bool writes = access.mode != access_mode::read;
             const list<use>& uses = uses_[access.buffer];
             // What lies behind the nearest write was ordered before that write.
-            for (int i = of == reach::same_chunk ? count_before(uses, index) : uses.size();
-                 i-- > 0;) {
+            int i = of == reach::same_chunk ? count_before(uses, index) : uses.size();
+            if (!writes && i > 0) i -= uses[i - 1].reads_in_a_row;
+            while (i-- > 0) {
                 const use& other = uses[i];
-                if ((writes || other.writes) && other.step > latest.earlier &&
-                    !known.precedes(other.step, index))
+                if (other.step > latest.earlier && !known.precedes(other.step, index))
                     latest = {access.buffer, other.step, index, other.writes, writes, of};
                 if (other.writes) break;
             }
@@ -58,6 +63,7 @@ private:
     struct use {
         int step = 0;
         bool writes = false;
+        int reads_in_a_row = 0; ///< Ending with this use. A read skips them: they do not conflict.
     };
 
     static constexpr int count_before(const list<use>& uses, int index) {
