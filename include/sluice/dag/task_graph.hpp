@@ -1,0 +1,143 @@
+#pragma once
+
+#include <sluice/dag/task.hpp>
+#include <sluice/dag/task_schedule.hpp>
+
+#include <string>
+
+namespace sluice::detail::inline SLUICE_ABI {
+
+template <class From, class To>
+constexpr activity copy_activity() {
+    constexpr bool from_device = std::is_convertible_v<From&, device_span<const value_of<From>>>;
+    constexpr bool to_device = std::is_convertible_v<To&, device_span<const value_of<To>>>;
+    if (from_device) return to_device ? activity::kernel : activity::copy_out;
+    return to_device ? activity::copy_in : activity::staging;
+}
+
+} // namespace sluice::detail::inline SLUICE_ABI
+
+namespace sluice::inline SLUICE_ABI {
+
+/// Kernels, copies and host tasks, with the memory that each reads and writes. A schedule gives
+/// the result of running them in the order in which they were added.
+///
+/// It holds 10,000 tasks at most. Its functions throw `error` for bad input, and only `build`
+/// needs a GPU.
+class task_graph {
+public:
+    /// Says that `range` holds data before a run, so that a task may read it first.
+    template <detail::lasting_range Range>
+    void input(Range&& range) {
+        spec().inputs.push_back(detail::addresses_of(range));
+    }
+
+    /// What errors and listings call `range`.
+    template <detail::lasting_range Range>
+    void name(std::string text, Range&& range) {
+        spec().names.push_back(
+            {detail::addresses_of(range), sizeof(detail::value_of<Range>), std::move(text)});
+    }
+
+    /// `body(task_launch)` enqueues the work, from the thread that calls `run`.
+    template <detail::kernel_task_body Body>
+    task kernel(std::string name, Body body) {
+        return add({std::move(name), detail::activity::kernel}, detail::task_engine::sms,
+                   function(std::move(body)));
+    }
+
+    /// `body()` runs on a thread of CUDA's, and may call no CUDA function.
+    template <detail::host_task_body Body>
+    task host(std::string name, Body body) {
+        return add({std::move(name), detail::activity::host_stage}, detail::task_engine::host,
+                   function([work = std::move(body)](const task_launch&) mutable { work(); }));
+    }
+
+    /// Between ranges of equal length, in device or pinned memory.
+    template <detail::lasting_range From, detail::writable_range To>
+        requires std::is_same_v<detail::value_of<From>, detail::value_of<To>> &&
+                 detail::element<detail::value_of<To>>
+    task copy(std::string name, From&& from, To&& to) {
+        return add_copy({std::move(name), detail::copy_activity<From, To>()},
+                        detail::addresses_of(from), detail::addresses_of(to));
+    }
+
+    /// Plans the graph as it is now, proves the plan and makes its streams, on the partition's
+    /// device or the current one.
+    /// @throws error for a cycle or a read of what nothing wrote, naming the tasks.
+    [[nodiscard]] task_schedule build(const task_options& options = {}) const {
+        return task_schedule(new detail::built_task_graph(spec(), work_, options));
+    }
+
+    /// The plan that `build` would make from the given loads. Balanced groups need `options.sms`.
+    plan_description describe(const task_options& options = {}) const {
+        return {lay_out(detail::completed(options)).names};
+    }
+
+    /// That plan's bound. It needs `options.sms`, and measures nothing.
+    task_bound bound(const task_options& options) const {
+        const task_options chosen = detail::completed(options);
+        if (chosen.sms == 0)
+            detail::refuse("task_graph::bound",
+                           "it needs the number of SMs; set task_options::sms");
+        return detail::make_task_bound(spec(), lay_out(chosen), chosen, {});
+    }
+
+    /// That plan for Graphviz, with each task's stream, share and group.
+    std::string to_dot(const task_options& options = {}) const {
+        const task_options chosen = detail::completed(options);
+        return detail::task_layout_to_dot(lay_out(chosen), chosen);
+    }
+
+private:
+    using function = detail::task_body::function;
+
+    detail::task_graph_spec& spec() const {
+        if (!spec_) detail::refuse("task_graph", "this graph was moved from");
+        return *spec_;
+    }
+
+    detail::task_layout lay_out(const task_options& options) const {
+        return detail::task_layouts(spec()).make(spec().costs(), options);
+    }
+
+    task add(detail::step_label label, detail::task_engine engine, function body,
+             std::size_t copied_bytes = 0) {
+        const int index = spec().tasks.size();
+        if (index == detail::most_tasks)
+            detail::refuse("task_graph",
+                           "'%s' is over the limit of %d tasks; merge small tasks, or run several "
+                           "graphs in turn",
+                           label.name.c_str(), detail::most_tasks);
+        work_.resize(index + 1);
+        work_[index] = {detail::task_body(std::move(body)), copied_bytes};
+        spec().tasks.push_back({std::move(label), {engine}});
+        return {spec(), index};
+    }
+
+    task add_copy(detail::step_label label, detail::address_range from, detail::address_range to) {
+        if (from.bytes() != to.bytes())
+            detail::refuse("task_graph::copy",
+                           "the source of '%s' has %zu bytes and its destination %zu; pass spans "
+                           "of one length",
+                           label.name.c_str(), from.bytes(), to.bytes());
+        if (from.begin < to.end && to.begin < from.end)
+            detail::refuse("task_graph::copy", "the source of '%s' overlaps its destination",
+                           label.name.c_str());
+        const task added =
+            add(std::move(label), detail::task_engine::copier,
+                function([from, to](const task_launch& launch) {
+                    detail::copy_bytes(launch.stream, to.data(), from.data(), to.bytes());
+                }),
+                to.bytes());
+        added.declare(from, detail::access_mode::read);
+        added.declare(to, detail::access_mode::write);
+        return added;
+    }
+
+    // On the heap, so that a `task` stays valid when the graph is moved.
+    detail::box<detail::task_graph_spec> spec_{new detail::task_graph_spec};
+    detail::list<detail::task_work> work_;
+};
+
+} // namespace sluice::inline SLUICE_ABI
