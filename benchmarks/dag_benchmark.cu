@@ -1,5 +1,5 @@
-// Balanced groups against the greedy schedule and one stream, and runs against their bound. All are
-// replayed as CUDA graphs.
+// Balanced groups against the greedy schedule and one stream, and runs against their bound. Races
+// replay CUDA graphs, and are timed by the wall clock.
 
 #include <dag/workload.cuh>
 
@@ -11,7 +11,6 @@ namespace {
 
 using sluice::task_policy;
 
-constexpr int draws = 10;
 const char* const shape_names[] = {"gaussian", "laplace", "stencil"};
 
 workload::graph draw_graph(int shape, int mean_load, int draw) {
@@ -40,7 +39,7 @@ void report_spread(benchmark::State& state, const std::string& name,
 
 /// Races the policies on each draw of the loads, and reports the draws' median times in units of a
 /// kernel's least time. Returns the mean of balanced over greedy.
-double race_policies(benchmark::State& state, const sluice::sm_partition* partition) {
+double race_policies(benchmark::State& state, int draws, const sluice::sm_partition* partition) {
     const int shape = static_cast<int>(state.range(0));
     std::vector<std::pair<std::string, task_policy>> policies = {
         {"balanced", task_policy::balanced}, {"greedy", task_policy::greedy}};
@@ -80,11 +79,14 @@ double race_policies(benchmark::State& state, const sluice::sm_partition* partit
 }
 
 void whole_device(benchmark::State& state) {
-    const double ratio = race_policies(state, nullptr);
+    const double ratio = race_policies(state, 10, nullptr);
     bench::report_ceiling(state, "dag_over_greedy", ratio);
     if (state.range(0) != 0 && state.range(1) == 20)
         bench::report_ceiling(state, "dag_light_over_greedy", ratio);
 }
+
+/// With light loads greedy loses either a whole unit or nothing, so ten draws are a rough mean.
+void hundred_draws(benchmark::State& state) { race_policies(state, 100, nullptr); }
 
 void confined(benchmark::State& state) {
     std::optional<sluice::sm_partition> partition;
@@ -94,7 +96,7 @@ void confined(benchmark::State& state) {
         state.SkipWithError(refusal.what());
         return;
     }
-    const double ratio = race_policies(state, &*partition);
+    const double ratio = race_policies(state, 10, &*partition);
     state.counters["sms"] = partition->sms();
     state.counters["gain_percent"] = 100 * (1 - ratio);
 }
@@ -131,11 +133,13 @@ void against_the_bound(benchmark::State& state) {
     state.SetLabel(shape_names[shape]);
 }
 
+// Arguments: the shape, the mean load, and then the SMs asked for or whether to replay.
 BENCHMARK(whole_device)->ArgsProduct({{0, 1, 2}, {20, 90}})->Iterations(9);
 BENCHMARK(whole_device)->ArgsProduct({{0, 1, 2}, {400}})->Iterations(3);
+BENCHMARK(hundred_draws)->ArgsProduct({{1, 2}, {20}})->Iterations(3);
 BENCHMARK(confined)->ArgsProduct({{0, 1, 2}, {4, 20}, {8, 30}})->Iterations(3);
 BENCHMARK(against_the_bound)->ArgsProduct({{0, 1, 2}, {20}, {1}})->Iterations(3000);
 BENCHMARK(against_the_bound)->ArgsProduct({{0, 1, 2}, {90}, {1}})->Iterations(1000);
-BENCHMARK(against_the_bound)->ArgsProduct({{0, 1, 2}, {20}, {0}})->Iterations(1000);
+BENCHMARK(against_the_bound)->ArgsProduct({{0, 1, 2}, {20}, {0}})->Iterations(2000);
 
 } // namespace

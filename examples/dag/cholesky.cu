@@ -100,7 +100,7 @@ void add_factorisation(sluice::task_graph& tasks, tile matrix) {
             for (std::size_t j = k + 1; j <= i; ++j) {
                 const tile b = at(j, k), c = at(i, j);
                 const auto body = [=](task_launch t) { subtract_product(t, a, b, c); };
-                tasks.kernel(label("update", i, j), body)
+                tasks.kernel(label("update", i, j) + " by " + std::to_string(k), body)
                     .reads(a, b)
                     .updates(c)
                     .scalable()

@@ -13,7 +13,6 @@ TEST(TaskRun, RandomProgramsGiveTheSequentialResult) {
     for (int seed = 1; seed <= 16; ++seed) {
         const support::delays delays(seed);
         random_program program(seed, 24);
-        const int tasks = program.tasks.describe().contents.steps.size();
         for (const task_policy policy : dag_support::every_policy) {
             for (const bool replay : {false, true}) {
                 sluice::task_schedule schedule = program.tasks.build({.policy = policy,
@@ -27,7 +26,6 @@ TEST(TaskRun, RandomProgramsGiveTheSequentialResult) {
                     ASSERT_TRUE(program.is_right()) << schedule.to_dot();
                 }
                 if (support::mentions(schedule.to_dot(), "dashed")) ++split_schedules;
-                EXPECT_GE(schedule.describe().contents.steps.size(), tasks);
             }
         }
     }
@@ -125,12 +123,13 @@ TEST(TaskRun, ProfilingMeasuresLoadsAndTheBarrier) {
         .after(scalable);
 
     sluice::task_schedule schedule =
-        tasks.build({.policy = task_policy::balanced, .sms = 8, .profile = true, .margin = 1});
+        tasks.build({.policy = task_policy::balanced, .sms = 8, .profile = true, .margin = 99});
     const sluice::task_bound& bound = schedule.bound();
     EXPECT_GT(bound.lower_bound_seconds, 1.9e-3);
     EXPECT_GT(bound.barrier_seconds, 0);
-    EXPECT_GT(bound.seconds, 3.9e-3 + 2 * bound.barrier_seconds);
-    EXPECT_TRUE(support::mentions(bound.conditions, "over 100% longer"));
+    EXPECT_GT(bound.seconds, 50e-3) << "the margin makes 2 ms a hundred times longer";
+    EXPECT_TRUE(support::mentions(bound.conditions, "over 9900% longer"));
+    EXPECT_EQ(schedule.describe().contents.steps.size(), 2);
     const sluice::task_report report = schedule.run();
     EXPECT_GT(report.device_seconds, 1.9e-3);
     EXPECT_GT(report.seconds, 1.9e-3);

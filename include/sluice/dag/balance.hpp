@@ -73,7 +73,8 @@ public:
             for (const task_piece& member : group.members()) {
                 pieces.push_back(member).group = index;
                 rest[member.task].offset += member.items;
-                if ((rest[member.task].items -= member.items) != 0) continue;
+                rest[member.task].items -= member.items;
+                if (rest[member.task].items != 0) continue;
                 for (const int next : graph_.successors[member.task])
                     if (--unmet[next] == 0) released.push_back(next);
             }

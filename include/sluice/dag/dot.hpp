@@ -41,7 +41,7 @@ inline std::string task_layout_to_dot(const task_layout& layout, const task_opti
             groups[layout.pieces[layout.piece_of[i]].group] +=
                 dot_task_node(layout, i, options.sms != 0);
 
-    std::string text = "digraph tasks {\n  node [shape=box];\n";
+    std::string text = "digraph tasks {\n  labeljust=l;\n  node [shape=box];\n";
     for (int i = 0; i < groups.size(); ++i)
         text += options.policy != task_policy::balanced
                     ? groups[i]

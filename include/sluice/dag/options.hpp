@@ -26,7 +26,7 @@ struct task_options {
     bool replay = false;
     /// `build` runs the graph some twenty times, and measures loads in place of those given.
     bool profile = false;
-    double margin = 0.05;       ///< The share that the bound adds to whatever was measured.
+    double margin = 0.03;       ///< The share that the bound adds to whatever was measured.
     double barrier_seconds = 0; ///< What the bound adds for each group; 0 measures it.
     debug_options debug{};
 };

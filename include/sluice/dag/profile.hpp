@@ -54,39 +54,63 @@ inline list<task_cost> measure_costs(const task_layouts& layouts, list<task_cost
     return costs;
 }
 
-/// Gives each piece the longest time that it takes in its place in the schedule, and the margin.
-/// So the bound relies on no model of how kernels scale, or of how they slow each other.
-inline void measure_pieces(task_layout& layout, const list<task_work>& work,
-                           const task_options& options) {
+/// Work for each task that takes next to no time, and touches none of the user's memory.
+class stand_in_work {
+public:
+    explicit stand_in_work(const task_graph_spec& spec)
+        : words_(word * static_cast<std::size_t>(spec.tasks.size())) {
+        for (const task_spec& task : spec.tasks) {
+            char* const own = words_.data() + word * static_cast<std::size_t>(work_.size());
+            const bool on_host = task.cost.engine == task_engine::host;
+            work_.push_back({task_body(task_body::function([=](const task_launch& launch) {
+                if (!on_host) set_bytes(launch.stream, own, 0, word);
+            }))});
+        }
+    }
+
+    const list<task_work>& get() const { return work_; }
+
+private:
+    static constexpr std::size_t word = sizeof(int);
+
+    device_block words_;
+    list<task_work> work_;
+};
+
+/// Each piece's seconds in its place in the schedule: of several runs, the one that `pick` keeps.
+inline list<double> time_pieces(const task_layout& layout, const list<task_work>& work,
+                                const task_options& options, double (*pick)(double, double)) {
     task_driver driver(layout, work, for_timing_pieces(options));
     piece_stopwatch stopwatch(layout);
     driver.run();
-    for (task_piece& piece : layout.pieces) piece.seconds = 0;
-    for (int run = 0; run < profiled_runs; ++run) {
+    list<double> kept = stopwatch.time(driver);
+    for (int run = 1; run < profiled_runs; ++run) {
         const list<double> seconds = stopwatch.time(driver);
-        for (int i = 0; i < seconds.size(); ++i)
-            layout.pieces[i].seconds =
-                greater(layout.pieces[i].seconds, seconds[i] * (1 + options.margin));
+        for (int i = 0; i < kept.size(); ++i) kept[i] = pick(kept[i], seconds[i]);
     }
+    return kept;
 }
 
-/// What the schedule takes for each group when its tasks do next to nothing, and the margin.
+/// Gives each piece its longest time, and the margin. So the bound relies on no model of how
+/// kernels scale, or of how they slow each other.
+inline void measure_pieces(const task_graph_spec& spec, task_layout& layout,
+                           const list<task_work>& work, const task_options& options) {
+    const list<double> longest = time_pieces(layout, work, options, &greater<double>);
+    // A measured barrier holds the cost of launching each group, which is not to count twice.
+    list<double> overhead(longest.size());
+    if (options.barrier_seconds == 0 && options.policy != task_policy::greedy)
+        overhead = time_pieces(layout, stand_in_work(spec).get(), options, &lesser<double>);
+    for (int i = 0; i < longest.size(); ++i)
+        layout.pieces[i].seconds = greater(0.0, longest[i] - overhead[i]) * (1 + options.margin);
+}
+
+/// What the schedule takes for each group when its tasks are stand-ins, and the margin.
 inline double measure_barrier(const task_graph_spec& spec, const task_layout& layout,
                               task_options options) {
     constexpr int runs = 9;
-    constexpr std::size_t word = sizeof(int);
-    const device_block words(word * static_cast<std::size_t>(spec.tasks.size()));
-    list<task_work> stand_ins;
-    for (const task_spec& task : spec.tasks) {
-        char* const own = words.data() + word * static_cast<std::size_t>(stand_ins.size());
-        const bool on_host = task.cost.engine == task_engine::host;
-        stand_ins.push_back({task_body(task_body::function([=](const task_launch& launch) {
-            if (!on_host) set_bytes(launch.stream, own, 0, word);
-        }))});
-    }
-
+    const stand_in_work stand_ins(spec);
     options.debug = {.serial = false, .shake_seed = 0};
-    task_driver driver(layout, stand_ins, options);
+    task_driver driver(layout, stand_ins.get(), options);
     list<double> seconds(runs);
     for (double& each : seconds) each = driver.run().device_seconds;
     merge_sort(seconds, [](double a, double b) { return a < b; });

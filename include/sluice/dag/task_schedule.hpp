@@ -51,7 +51,7 @@ struct built_task_graph {
         layout = layouts.make(options.profile ? measure_costs(layouts, spec.costs(), work, options)
                                               : spec.costs(),
                               options);
-        if (options.profile) measure_pieces(layout, work, options);
+        if (options.profile) measure_pieces(spec, layout, work, options);
         bound_sources sources{.loads_measured = options.profile};
         if (options.barrier_seconds == 0 && layout.without_load == none && !layout.pieces.empty())
             sources.measured_barrier_seconds = measure_barrier(spec, layout, options);
