@@ -1,0 +1,20 @@
+#pragma once
+
+#if defined(SLUICE_HOST_BACKEND)
+#error "sluice: Thrust's policy launches CUDA kernels, so link sluice::sluice and not sluice::host"
+#endif
+
+#include <sluice/interop/scratch.hpp>
+
+#include <thrust/system/cuda/execution_policy.h>
+
+namespace sluice::inline SLUICE_ABI {
+
+/// An execution policy that runs on `on`, takes its temporary memory from `storage`, and waits for
+/// the stream only where an algorithm returns a value to the host. The stream's device must be
+/// current, as it is in a stage. Algorithms throw `error` if the memory cannot be had.
+inline auto thrust_policy(stream_ref on, scratch& storage, call_site where = call_site::current()) {
+    return thrust::cuda::par_nosync(detail::scratch_access{&storage, on, where}).on(on.get());
+}
+
+} // namespace sluice::inline SLUICE_ABI
