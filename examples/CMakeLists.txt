@@ -48,6 +48,14 @@ function(sluice_test_example target)
     LABELS "${back_end};example" SKIP_RETURN_CODE ${SLUICE_SKIPPED} TIMEOUT 600)
 endfunction()
 
+sluice_add_example(first_pipeline)
+sluice_add_example(manual_waits)
+sluice_add_example(block_checksums NO_TEST)
+foreach(target IN ITEMS block_checksums block_checksums_host)
+  sluice_test_example(${target}
+    python3 "${PROJECT_SOURCE_DIR}/tests/examples/block_checksums_check.py" "$<TARGET_FILE:${target}>")
+endforeach()
+
 file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list_file IN LISTS groups)
   get_filename_component(directory "${list_file}" DIRECTORY)

@@ -24,4 +24,5 @@ int main() {
 
     std::printf("%zu items in %zu chunks; the last is %g\n", report.items, report.chunks,
                 output.back());
+    return output.back() == 9.0F ? 0 : 1;
 }

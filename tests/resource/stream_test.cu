@@ -42,6 +42,10 @@ TEST(Stream, IsNotReadyUntilItsWorkIsDone) {
     gate.open();
     after.sync();
     EXPECT_TRUE(after.ready());
+    for (int i = 0; i < 200; ++i) {
+        stream.sync();
+        ASSERT_TRUE(stream.ready());
+    }
 }
 
 TEST(Stream, KeepsItsPriority) {

@@ -22,7 +22,8 @@ public:
         report_ends_ = report_ends;
         const step_graph& graph = run_.routed->graph;
         // A pipeline that runs again makes all its events now, so that a longer run makes none.
-        const int count = run_.print.runs_once && lone_lane != none ? 1 : ring;
+        int count = run_.print.runs_once && lone_lane != none ? 1 : ring;
+        if (run_.shape.items == 0) count = 0;
         for (int step = 0; step < graph.nodes.size(); ++step)
             if (!graph.nodes[step].on_host) events_.provide(step + 1, count, run_.print.devices);
         events_.provide(0, 1, run_.print.devices);

@@ -101,6 +101,7 @@ public:
         const bool exact =
             requested_.chunk_items != 0 || run_.print.runs_once || chosen.debug.shake_seed != 0;
         room_ = exact ? chosen.chunk_items : largest_chunk(problem);
+        if (run_.shape.items == 0) room_ = 0; // Empty ranges do not say what memory is to come.
         if (run_.print.runs_once && requested_.depth == 0)
             chosen.depth = static_cast<int>(lesser(static_cast<std::size_t>(chosen.depth),
                                                    run_.shape.items / chosen.chunk_items + 1));

@@ -17,9 +17,11 @@ inline bool enrol(const void* memory, allocation entry) {
     machine& state = the_machine();
     const locked lock(state.tables);
     const auto* const first = static_cast<const char*>(memory);
-    auto before = state.memory.lower_bound(first + entry.bytes);
-    if (before != state.memory.begin() && (--before)->first + before->second.bytes > first)
-        return false;
+    if (const auto behind = state.memory.lower_bound(first + entry.bytes);
+        behind != state.memory.begin()) {
+        const auto& [start, other] = *std::prev(behind);
+        if (start + other.bytes > first) return false;
+    }
     bytes_of(entry.kind).add(static_cast<std::int64_t>(entry.bytes));
     if (entry.from) entry.from->bytes_in_use.fetch_add(entry.bytes, std::memory_order_relaxed);
     state.memory.emplace(first, std::move(entry));
@@ -132,10 +134,12 @@ inline status locate(const void* memory, std::size_t bytes, location& found) {
     emulated::machine& state = emulated::the_machine();
     const locked lock(state.tables);
     const auto* const first = static_cast<const char*>(memory);
-    auto holder = state.memory.upper_bound(first);
     found = {};
-    if (holder != state.memory.begin() && (--holder)->first + holder->second.bytes >= first + bytes)
-        found = {holder->second.kind, holder->second.device, const_cast<void*>(memory)};
+    if (const auto behind = state.memory.upper_bound(first); behind != state.memory.begin()) {
+        const auto& [start, holder] = *std::prev(behind);
+        if (start + holder.bytes >= first + bytes)
+            found = {holder.kind, holder.device, const_cast<void*>(memory)};
+    }
     return status_code::success;
 }
 

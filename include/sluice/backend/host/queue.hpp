@@ -44,17 +44,14 @@ public:
 
     void push(callback<void()> work) {
         const locked lock(issuers_);
-        append(std::move(work));
+        append(new node{std::move(work)});
     }
 
     mark push_mark() {
         const locked lock(issuers_);
         const std::uint32_t number = ++marks_;
         futex_word* const flag = &flags_[number % flag_count];
-        append(callback<void()>([flag, number] {
-            flag->store(number, std::memory_order_release);
-            futex_wake(*flag);
-        }));
+        append(new node{{}, flag, number});
         return {flag, number};
     }
 
@@ -70,6 +67,8 @@ public:
 private:
     struct node {
         callback<void()> work;
+        futex_word* flag = nullptr; ///< A mark's, instead of work.
+        std::uint32_t number = 0;
         std::atomic<node*> next{nullptr};
     };
 
@@ -81,9 +80,8 @@ private:
         return issued_.load(std::memory_order_relaxed) - finished;
     }
 
-    void append(callback<void()> work) {
+    void append(node* added) {
         while (backlog() > longest_backlog) sleep_for(100e-6);
-        node* const added = new node{std::move(work)};
         issued_.fetch_add(1, std::memory_order_relaxed);
         last_->next.store(added, std::memory_order_release);
         last_ = added;
@@ -102,9 +100,13 @@ private:
             }
             delete self.first_;
             self.first_ = next;
-            next->work();
+            if (next->work) next->work();
             next->work = {};
+            // Counted first, so that whoever sees the mark passed finds the queue idle.
             self.finished_.fetch_add(1, std::memory_order_relaxed);
+            if (next->flag == nullptr) continue;
+            next->flag->store(next->number, std::memory_order_release);
+            futex_wake(*next->flag);
         }
     }
 

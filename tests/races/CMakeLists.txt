@@ -1,0 +1,14 @@
+if(NOT SLUICE_BUILD_HOST)
+  return()
+endif()
+
+sluice_add_program(missing_wait host missing_wait.cpp)
+add_test(NAME race_none_with_all_waits COMMAND missing_wait 4)
+
+if(SLUICE_SANITIZE STREQUAL "thread")
+  foreach(wait RANGE 3)
+    add_test(NAME race_without_wait_${wait} COMMAND missing_wait ${wait})
+    set_tests_properties(race_without_wait_${wait} PROPERTIES
+      PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+  endforeach()
+endif()
