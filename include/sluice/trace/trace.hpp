@@ -1,0 +1,112 @@
+#pragma once
+
+#include <sluice/trace/chrome_json.hpp>
+#include <sluice/trace/svg.hpp>
+#include <sluice/trace/terminal.hpp>
+#include <sluice/trace/timeline_recorder.hpp>
+
+#include <cstddef>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace sluice {
+
+/// Fields are only ever appended.
+struct trace_options {
+    std::string name{}; ///< The heading of its report and pictures.
+    std::size_t max_steps =
+        0; ///< How many of the latest steps are kept, at 64 bytes; 0 is 262,144.
+};
+
+/// One step of one chunk. Its times count from the start of the trace's first step.
+struct trace_step {
+    std::string lane;
+    std::string name;
+    std::size_t chunk = 0; ///< Or the loop's step, or the task graph's run.
+    double start_seconds = 0;
+    double end_seconds = 0;
+    std::size_t bytes = 0; ///< Moved by a copy, a source or a sink.
+    int device = 0;        ///< -1 for a step that a host thread timed.
+};
+
+} // namespace sluice
+
+namespace sluice::detail::inline SLUICE_ABI {
+struct trace_access;
+} // namespace sluice::detail::inline SLUICE_ABI
+
+namespace sluice::inline SLUICE_ABI {
+
+/// When each step ran, in the latest run that was given `traced(trace)`, even if that failed.
+/// Whatever reads it throws `error` while that run lasts, or once it has been moved from.
+class trace {
+public:
+    trace() : trace(trace_options{}) {}
+    explicit trace(const trace_options& options)
+        : recorder_(new detail::timeline_recorder(
+              options.name, options.max_steps != 0
+                                ? options.max_steps
+                                : detail::traces::record_ring::default_capacity)) {}
+
+    /// In the order of their starts.
+    std::vector<trace_step> steps() const {
+        const detail::traces::timeline run = recorder().read();
+        std::vector<trace_step> all;
+        all.reserve(run.records.size());
+        for (const detail::traces::record& each : run.records)
+            all.push_back({run.names.lanes[run.lane_of(each)], run.label_of(each).name, each.pass,
+                           each.start, each.end, each.bytes, each.device});
+        return all;
+    }
+
+    trace_report report() const { return detail::traces::make_report(recorder().read()); }
+
+private:
+    friend struct detail::trace_access;
+
+    detail::timeline_recorder& recorder() const {
+        if (!recorder_) detail::refuse("trace", "this object has been moved from");
+        return *recorder_;
+    }
+
+    detail::box<detail::timeline_recorder> recorder_;
+};
+
+} // namespace sluice::inline SLUICE_ABI
+
+namespace sluice::detail::inline SLUICE_ABI {
+
+struct trace_access {
+    static timeline_recorder& of(const trace& owner) { return owner.recorder(); }
+};
+
+} // namespace sluice::detail::inline SLUICE_ABI
+
+namespace sluice::inline SLUICE_ABI {
+
+/// An argument of `run`, for a pipeline, a schedule, a loop or a task graph. `into` must outlive
+/// the run, and serves one at a time. The run also marks its device steps with NVTX ranges.
+inline detail::tracing traced(trace& into) { return {&detail::trace_access::of(into)}; }
+
+/// The report for a terminal: a timeline, the link's speed, the overlap and the verdict.
+inline std::string to_text(const trace& recorded) {
+    return detail::traces::terminal_report(detail::trace_access::of(recorded).read());
+}
+
+/// A self-contained picture of one or more traces, one above the other on one time axis.
+template <class... More>
+    requires(std::is_same_v<More, trace> && ...)
+std::string to_svg(const trace& first, const More&... more) {
+    std::vector<detail::traces::timeline> runs;
+    for (const trace* each : {&first, &more...})
+        runs.push_back(detail::trace_access::of(*each).read());
+    return detail::traces::svg_writer(runs).take();
+}
+
+/// For Perfetto and chrome://tracing.
+inline std::string to_chrome_json(const trace& recorded) {
+    return detail::traces::chrome_json_writer(detail::trace_access::of(recorded).read()).take();
+}
+
+} // namespace sluice::inline SLUICE_ABI
