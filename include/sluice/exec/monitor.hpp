@@ -17,7 +17,10 @@ class monitor {
 public:
     monitor() = default;
     monitor(const named_plan& names, debug_options debug, recorder* trace) noexcept
-        : names_(&names), debug_(debug), trace_(trace) {}
+        : names_(&names), debug_(debug), trace_(trace) {
+        if (!shaking()) return;
+        for (int rest = names.schedule.lane_count() - 1; rest > 0; rest /= 2) ++lane_bits_;
+    }
 
     void begin_run(const list<stream_ref*>& streams, int host_threads) {
         api::take_last_error(); // Or the first body would be blamed for an older failure.
@@ -69,22 +72,40 @@ private:
         sleep_for(1e-6 * static_cast<double>(reinterpret_cast<std::uintptr_t>(count)));
     }
 
-    // The lanes take turns at lagging, for eight passes each, so that one seed tries every lane as
-    // the slowest. The others get a short delay now and then.
     std::uintptr_t shake_microseconds(const step_instance& what) const noexcept {
         if (debug_.shake_seed == 0) return 0;
-        const list<step>& steps = names_->schedule.steps;
-        const std::size_t turn = debug_.shake_seed + what.pass / 8;
-        const int laggard = static_cast<int>(turn % static_cast<std::size_t>(steps.size()));
         const std::uint64_t draw =
             scramble(scramble(debug_.shake_seed, what.pass), static_cast<std::uint64_t>(what.step));
-        if (steps[what.step].lane == steps[laggard].lane) return 300 + draw % 300;
-        return draw % 8 == 0 ? 1 + (draw >> 8) % 100 : 0;
+        const std::uintptr_t lag = 300 + draw % 300;
+        const int lane = names_->schedule.steps[what.step].lane;
+        if (!names_->schedule.repeats) return lags_in_run(lane, what.pass) ? lag : 0;
+
+        // The whole first pass is late, so that even in a run of one chunk, work that is on the
+        // wrong stream comes before what it needs.
+        const std::uintptr_t late_start = what.pass == 0 ? 1000 : 0;
+        if (lane == laggard_of(what.pass)) return late_start + lag;
+        return late_start + (draw % 8 == 0 ? 1 + (draw >> 8) % 100 : 0);
+    }
+
+    // The lanes take turns, for eight passes each, so that one seed tries each as the slowest.
+    int laggard_of(std::size_t pass) const noexcept {
+        const list<step>& steps = names_->schedule.steps;
+        const std::size_t turn = debug_.shake_seed + pass / 8;
+        return steps[static_cast<int>(turn % static_cast<std::size_t>(steps.size()))].lane;
+    }
+
+    // A graph has one pass a run, and up to hundreds of lanes. Half of them lag, chosen by one bit
+    // of their number, so that 2 log2(lanes) runs in a row put each lane behind each other one.
+    bool lags_in_run(int lane, std::size_t run) const noexcept {
+        if (lane_bits_ == 0) return true;
+        const std::size_t turn = debug_.shake_seed + run;
+        return (static_cast<std::size_t>(lane) >> (turn / 2 % lane_bits_)) % 2 == turn % 2;
     }
 
     const named_plan* names_ = nullptr;
     debug_options debug_;
     recorder* trace_ = nullptr;
+    std::size_t lane_bits_ = 0;
     bool begun_ = false;
 };
 
