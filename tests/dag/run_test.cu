@@ -32,6 +32,32 @@ TEST(TaskRun, RandomProgramsGiveTheSequentialResult) {
     EXPECT_GT(split_schedules, 4);
 }
 
+TEST(TaskRun, WideGroupsAreReplayedInOrder) {
+    constexpr std::size_t width = 40;
+    sluice::pinned_buffer<std::uint32_t> values(width);
+    std::vector<std::uint32_t> expected(width);
+    sluice::task_graph tasks;
+    tasks.input(values);
+    for (std::size_t step = 0; step < 3 * width / 2; ++step) {
+        // The even elements from their neighbours, then the odd ones, then the even ones again.
+        const std::size_t to = 2 * step % width + 2 * step / width % 2, from = (to + 1) % width;
+        const dag_support::mix each{&values[from], &values[to], 1};
+        tasks
+            .kernel("mix", [each](task_launch launch) { sluice::for_each(launch.stream, 1, each); })
+            .reads(values.span().subspan(from, 1))
+            .updates(values.span().subspan(to, 1))
+            .scalable()
+            .load(1e-3, 1e-3);
+        dag_support::mix{&expected[from], &expected[to], 1}(0);
+    }
+    for (std::uint32_t& value : values) value = 0;
+
+    auto schedule = tasks.build({.policy = task_policy::balanced, .replay = true});
+    schedule.run();
+    EXPECT_GE(schedule.options().streams, 16);
+    EXPECT_EQ(support::to_vector(values), expected);
+}
+
 TEST(TaskRun, AnEmptyGraphRuns) {
     for (const task_policy policy : dag_support::every_policy) {
         auto schedule =

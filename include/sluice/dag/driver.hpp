@@ -88,6 +88,10 @@ public:
     }
 
 private:
+    // A capture turns an empty barrier step into an edge for each pair of tasks across it. So a
+    // barrier with this many waits writes a word, which makes it a node.
+    static constexpr int wide_barrier = 15;
+
     struct lane_state {
         box<stream> own;
         owned_event ended;
@@ -115,6 +119,7 @@ private:
 
     void capture() {
         try {
+            if (lanes_.size() > wide_barrier) junction_ = device_block(sizeof(int));
             api::take_last_error();
             const monitor unwatched(layout_.names, debug_, nullptr);
             captured_ =
@@ -160,6 +165,8 @@ private:
                 monitor::require_launches();
             }
             watch.end_device_step(what, on);
+        } else if (junction_.size() != 0 && steps()[index].waits.size() >= wide_barrier) {
+            set_bytes(on, junction_.data(), 0, junction_.size());
         }
         if (steps_[index].done.get() != nullptr) record(steps_[index].done, on);
     }
@@ -203,6 +210,7 @@ private:
     list<lane_state> lanes_;
     list<stream_ref*> streams_;
     list<step_state> steps_;
+    device_block junction_;
     box<graph> captured_;
     run_gate gate_;
     std::size_t runs_ = 0;
