@@ -128,7 +128,9 @@ void against_the_bound(benchmark::State& state) {
     state.counters["p999_us"] = 1e6 * times.quantile("device", 0.999);
     state.counters["max_us"] = 1e6 * times.quantile("device", 1);
     state.counters["wall_clock_late_per_1000"] = late_by_the_host / thousands;
-    bench::report_ceiling(state, "dag_late_runs_per_1000", late / thousands);
+    // Without replay, the bound also depends on the host keeping ahead of the device.
+    const std::string mode = schedule.options().replay ? "" : "_without_replay";
+    bench::report_ceiling(state, "dag_late_runs_per_1000" + mode, late / thousands);
     bench::report_ceiling(state, "dag_bound_over_median", bound.seconds / times.median("device"));
     state.SetLabel(shape_names[shape]);
 }

@@ -48,8 +48,9 @@ inline std::string bound_conditions(const task_options& options, const bound_sou
         text += format("Launches and barriers take at most %g us a group, which was %s.\n",
                        1e6 * planned_barrier_seconds(options),
                        options.barrier_seconds > 0 ? "given" : "assumed: only build measures it");
-    text += options.replay ? "The host is not held up while it launches the CUDA graph.\n"
-                           : "The host enqueues tasks faster than the device does them.\n";
+    text += options.replay
+                ? "The host is not held up while it launches the CUDA graph.\n"
+                : "The host enqueues tasks faster than the device does them; replay lifts this.\n";
     text += "The run is not the first, which loads kernels, and is neither traced nor debugged.\n";
     return text;
 }

@@ -24,7 +24,7 @@ struct task_options {
     const sm_partition* partition = nullptr;
     /// `build` calls the kernels' bodies once, to capture a CUDA graph that each run replays.
     bool replay = false;
-    /// `build` runs the graph some twenty times, and measures loads in place of those given.
+    /// `build` runs the graph up to about 25 times, and measures loads in place of those given.
     bool profile = false;
     double margin = 0.03;       ///< The share that the bound adds to whatever was measured.
     double barrier_seconds = 0; ///< What the bound adds for each group; 0 measures it.
