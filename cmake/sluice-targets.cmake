@@ -55,7 +55,8 @@ function(sluice_define_targets include_dir mode)
   endif()
 
   # From CUDA 13 on, CCCL's headers are in a directory that only nvcc searches by itself.
-  find_package(CCCL CONFIG QUIET HINTS "${CUDAToolkit_LIBRARY_DIR}/cmake/cccl")
+  # Look in this toolkit alone: another's CCCL may not compile with it.
+  find_package(CCCL CONFIG QUIET PATHS "${CUDAToolkit_LIBRARY_DIR}/cmake/cccl" NO_DEFAULT_PATH)
   if(TARGET CCCL::CCCL)
     target_link_libraries(${target} INTERFACE CCCL::CCCL)
   endif()
