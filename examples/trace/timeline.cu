@@ -18,7 +18,7 @@ struct seeds : sluice::buffer<float> {};
 struct roots : sluice::buffer<float> {};
 
 // On an H100 this many rounds take about as long as the copy in.
-constexpr int rounds = sluice::uses_gpu ? 200 : 30;
+constexpr int rounds = sluice::uses_gpu ? 165 : 30;
 
 void take_roots(sluice::chunk c, sluice::device_span<const float> in,
                 sluice::device_span<float> out) {
@@ -61,7 +61,7 @@ void save(const std::string& path, const std::string& text) {
 }
 
 struct settings {
-    std::size_t mib = 256;
+    std::size_t mib = 192;
     std::string svg_path;
     std::string json_path;
 };
@@ -71,15 +71,18 @@ settings parse(int argc, char** argv) {
     for (int i = 1; i < argc; ++i) {
         const std::string_view argument = argv[i];
         const char* const value = argv[i] + (argument.find('=') + 1);
-        char* end = nullptr;
-        if (argument.starts_with("--svg="))
+        if (argument.starts_with("--svg=")) {
             given.svg_path = value;
-        else if (argument.starts_with("--json="))
+        } else if (argument.starts_with("--json=")) {
             given.json_path = value;
-        else if (!argument.starts_with("--mib=") ||
-                 (given.mib = std::strtoul(value, &end, 10)) == 0 || *end != '\0' ||
-                 given.mib > 65536)
-            throw std::runtime_error("usage: timeline [--mib=1..65536] [--svg=FILE] [--json=FILE]");
+        } else if (argument.starts_with("--mib=")) {
+            char* end = nullptr;
+            given.mib = std::strtoul(value, &end, 10);
+            if (*end != '\0' || given.mib < 1 || given.mib > 65536)
+                throw std::runtime_error("--mib takes a number from 1 to 65536");
+        } else {
+            throw std::runtime_error("usage: timeline [--mib=N] [--svg=FILE] [--json=FILE]");
+        }
     }
     return given;
 }
@@ -91,7 +94,7 @@ int main(int argc, char** argv) try {
     sluice::pinned_buffer<float> input((given.mib << 20) / sizeof(float));
     for (std::size_t i = 0; i < input.size(); ++i) input[i] = static_cast<float>(1 + i % 1000);
 
-    const std::size_t chunk_items = input.size() / 16;
+    const std::size_t chunk_items = (input.size() + 11) / 12;
     const sluice::trace serial =
         trace_run("Serial", {.streams = 1, .chunk_items = chunk_items}, input);
     const sluice::trace overlapped = trace_run("Overlapped", {.chunk_items = chunk_items}, input);

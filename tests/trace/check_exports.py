@@ -20,7 +20,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 WRITER = sys.argv[1]
 
 PLAIN_NAMES = [
-    'say "hi" & \'bye\'',
+    "say \"hi\" & 'bye'",
     "<script>alert(1)</script>",
     "]]>--><b a='&amp;'>",
     "back\\slash\\N\\",

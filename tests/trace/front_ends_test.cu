@@ -92,6 +92,19 @@ TEST(TracedGraph, HasEachTaskAlsoWhereItWouldBeReplayed) {
     }
 }
 
+TEST(TracedGraph, CanBeReadWhenItsPartitionIsGone) {
+    sluice::trace trace;
+    try {
+        const auto sides = sluice::sm_partition::split(7);
+        fork_graph graph;
+        graph.tasks.build({.partition = &sides.first}).run(sluice::traced(trace));
+    } catch (const sluice::error& refusal) {
+        if (refusal.code() != sluice::detail::status_code::not_supported) throw;
+        GTEST_SKIP() << refusal.what();
+    }
+    EXPECT_EQ(trace.steps().size(), 5U);
+}
+
 TEST(PrintedGraph, SaysWhatTheForkWaitsFor) {
     const fork_graph graph;
     const std::string text = sluice::to_text(graph.tasks.describe());

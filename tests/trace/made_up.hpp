@@ -65,8 +65,8 @@ inline timeline simulate(const std::vector<stage>& stages, const shape& how = {}
                                    start, ready, (ready - start) * each.threads, asked, host});
         }
     }
-    std::stable_sort(run.records.begin(), run.records.end(),
-                     [](const auto& a, const auto& b) { return a.start < b.start; });
+    std::sort(run.records.begin(), run.records.end(),
+              [](const auto& a, const auto& b) { return a.start < b.start; });
     return run;
 }
 

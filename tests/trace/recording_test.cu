@@ -114,6 +114,24 @@ TEST(Trace, KeepsOnlyTheLatestSteps) {
     EXPECT_TRUE(support::mentions(sluice::to_text(trace), "105 steps not kept"));
 }
 
+TEST(Trace, CoversALiveFeedUntilItsLastResultIsTaken) {
+    const std::vector<int> packet(chunk_items, 1);
+    const auto ignore = [](std::span<const int>) {};
+    pipeline doubler = doubling().build(small);
+    sluice::trace trace;
+    auto feed = doubler.start_feed<numbers, doubled>(traced(trace));
+    for (int i = 0; i < 20; ++i) {
+        feed.push(packet);
+        feed.flush();
+        EXPECT_TRUE(feed.take(ignore));
+    }
+    EXPECT_ERROR("its run has not ended", trace.steps());
+    feed.close();
+    EXPECT_FALSE(feed.take(ignore));
+    EXPECT_EQ(trace.report().chunks, 20U);
+    EXPECT_EQ(steps_named(trace, "write doubled").size(), 20U);
+}
+
 TEST(Trace, HoldsTheLatestRunAlone) {
     pipeline doubler = doubling().build(small);
     sluice::trace trace;

@@ -29,7 +29,7 @@ TEST(Report, AddsUpLanesRatesAndOverlap) {
     const trace_report report = report_on(stages, {.chunks = 10});
     EXPECT_EQ(report.chunks, 10U);
     EXPECT_NEAR(report.seconds, 21.5 * ms, 1e-9);
-    EXPECT_NEAR(report.serial_seconds, 35 * ms, 1e-9);
+    EXPECT_NEAR(report.work_seconds, 35 * ms, 1e-9);
     EXPECT_NEAR(report.best_seconds, 20 * ms, 1e-9);
     EXPECT_NEAR(report.upload_bytes_per_second, 1e9, 1);
     EXPECT_NEAR(report.download_bytes_per_second, 2e9, 1);
@@ -59,7 +59,7 @@ up       |########                        ########                        |  25%
 work     |        ################                ################        |  50% busy
 down     |                        ########                        ########|  25% busy
 Link     512 MB/s in and 512 MB/s out, while copying
-Overlap  1.00x of a possible 2.00x (15.6 ms with none, 7.81 ms at best)
+Overlap  1.00x of a possible 2.00x (15.6 ms of work, which could fit in 7.81 ms)
 Verdict  )"));
 }
 
@@ -125,6 +125,14 @@ TEST(Verdict, TooFewChunksUnlessOneStepIsNearlyAll) {
               bottleneck::kernel);
 }
 
+TEST(Verdict, AdvisesMoreChunksOnlyWhereTheyWouldStayLargeEnough) {
+    const auto advice = [](double seconds) {
+        return report_on(three_stages(seconds, seconds, seconds), {.chunks = 4}).advice;
+    };
+    EXPECT_TRUE(mentions(advice(1 * ms), "Lower options.chunk_items"));
+    EXPECT_TRUE(mentions(advice(30 * us), "too short to cut finer"));
+}
+
 TEST(Verdict, ABodyThatSynchronisesOrWorksOnTheHost) {
     std::vector<stage> syncing = three_stages(1 * ms, 1 * ms, 1 * ms);
     syncing[1].syncs_stream = true;
@@ -167,7 +175,7 @@ TEST(Report, MeasuresAGraphAgainstItsLongestChain) {
     schedule.steps[0].accesses.push_back({buffer, access_mode::write});
     schedule.steps[2].accesses.push_back({buffer, access_mode::read});
     const trace_report report = make_report(run);
-    EXPECT_NEAR(report.serial_seconds, 6 * ms, 1e-9);
+    EXPECT_NEAR(report.work_seconds, 6 * ms, 1e-9);
     EXPECT_NEAR(report.best_seconds, 4 * ms, 1e-9);
 }
 

@@ -66,7 +66,7 @@ inline std::string finding_for(const timeline& run, const usage& found, const ju
                   percent_text(found.idle, found.seconds).c_str());
 }
 
-inline const char* advice_for(const timeline& run, const judgement& verdict) {
+inline const char* advice_for(const timeline& run, const usage& found, const judgement& verdict) {
     if (verdict.resource == nullptr) return "Pass sluice::traced(trace) to a run that has work.";
     // Each front end has settings of its own. Only a pipeline's passes are chunks.
     const bool is_graph = !run.names.schedule.repeats;
@@ -101,6 +101,9 @@ inline const char* advice_for(const timeline& run, const judgement& verdict) {
                             "Do more in each: a larger batch, or several steps at once.",
                             "Merge small tasks, or set task_options.replay.");
     case bottleneck::few_chunks:
+        if (is_pipeline && grain_of(run, found, *verdict.resource) < 5 * least_grain)
+            return "The input is too short to cut finer. Give each run more, keep one going with "
+                   "a feed, or mark the stages touches_once.";
         return by_front_end("Lower options.chunk_items to get 16 chunks or more, or leave it at 0.",
                             "Trace a longer run.", "");
     case bottleneck::blocking_body:

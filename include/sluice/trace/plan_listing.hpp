@@ -112,6 +112,7 @@ inline std::string to_dot(const plan_description& description) {
     const detail::named_plan& names = description.contents;
     const detail::list<detail::step>& steps = names.schedule.steps;
     std::string text = "digraph plan {\n"
+                       "    rankdir=LR;\n"
                        "    graph [fontname=Helvetica, style=rounded, color=gray, labeljust=l];\n"
                        "    node [fontname=Helvetica, shape=box];\n"
                        "    edge [fontname=Helvetica, fontsize=11];\n";

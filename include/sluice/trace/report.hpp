@@ -18,8 +18,8 @@ struct trace_report {
     std::size_t chunks = 0;         ///< Or a loop's steps; 1 for a task graph.
     std::size_t dropped_steps = 0;  ///< Over `max_steps`, or lost to a kernel's fault.
     double seconds = 0;             ///< From the first step's start to the last one's end.
-    double serial_seconds = 0;      ///< What the same work would take with no overlap.
-    double best_seconds = 0;        ///< What no overlap of the same work can beat.
+    double work_seconds = 0;        ///< The same steps, as long as here, with no overlap.
+    double best_seconds = 0;        ///< The same steps with all the overlap there can be.
     double clock_error_seconds = 0; ///< The most by which host and device times are out of step.
     double upload_bytes_per_second = 0; ///< While copying; 0 if there were no copies.
     double download_bytes_per_second = 0;
@@ -39,14 +39,14 @@ inline trace_report make_report(const timeline& run) {
     trace_report report{.chunks = found.passes,
                         .dropped_steps = run.dropped,
                         .seconds = found.seconds,
-                        .serial_seconds = found.serial,
+                        .work_seconds = found.work,
                         .best_seconds = found.best,
                         .clock_error_seconds = run.clock_error,
                         .upload_bytes_per_second = found.upload_rate,
                         .download_bytes_per_second = found.download_rate,
                         .verdict = verdict.cause,
                         .finding = finding_for(run, found, verdict),
-                        .advice = advice_for(run, verdict)};
+                        .advice = advice_for(run, found, verdict)};
     for (const lane_records& lane : by_lane(run))
         report.lanes.push_back({run.names.lanes[lane.lane], covered_seconds(lane.records)});
     return report;

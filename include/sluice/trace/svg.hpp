@@ -35,7 +35,7 @@ private:
     static constexpr int left = 112;
     static constexpr int plot = 700;
     static constexpr int row = 22;
-    static constexpr int most_tracks = 8;
+    static constexpr int most_tracks = 32;
     static constexpr const char* ink = "#737b85";
 
     /// Odd passes get the second shade, so that neighbours stay apart.
@@ -83,7 +83,7 @@ private:
             static_cast<double>(lane.records.size()) * 3 > x_of(run_seconds) - left;
         const tracks dealt(lane.records);
         const int shown = is_dense ? 1 : lesser(dealt.count, most_tracks);
-        const int height = shown <= 2 ? row + 6 * (shown - 1) : greater(row + 6, 6 * shown);
+        const int height = shown <= 2 ? row + 6 * (shown - 1) : greater(row + 6, 4 * shown);
         const double baseline = y_ + height / 2.0 + 4.5;
         add_text(left - 10, baseline, R"( text-anchor="end")",
                  xml_text(shortened(run.names.lanes[lane.lane], 14)));
@@ -107,9 +107,9 @@ private:
                 format("><title>%s, %s %zu: %s</title></rect>", xml_text(label.name).c_str(),
                        run.names.pass, each.pass, duration_text(each.end - each.start).c_str()));
 
-        constexpr double character_width = 6.5;
-        const auto room = static_cast<std::size_t>(greater(0.0, across - 2) / character_width);
         const bool by_number = run.names.schedule.repeats;
+        const double character_width = by_number ? 5.6 : 6.5;
+        const auto room = static_cast<std::size_t>(greater(0.0, across - 2) / character_width);
         if (down < 12 || (!by_number && room < 4)) return;
         const std::string text = by_number ? format("%zu", each.pass) : shortened(label.name, room);
         if (character_count(text) <= room)

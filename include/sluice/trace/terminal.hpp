@@ -41,10 +41,10 @@ inline std::string link_text(const trace_report& report) {
 }
 
 inline std::string overlap_text(const trace_report& report) {
-    return format("%sx of a possible %sx (%s with none, %s at best)",
-                  decimal(ratio(report.serial_seconds, report.seconds), 2).c_str(),
-                  decimal(ratio(report.serial_seconds, report.best_seconds), 2).c_str(),
-                  duration_text(report.serial_seconds).c_str(),
+    return format("%sx of a possible %sx (%s of work, which could fit in %s)",
+                  decimal(ratio(report.work_seconds, report.seconds), 2).c_str(),
+                  decimal(ratio(report.work_seconds, report.best_seconds), 2).c_str(),
+                  duration_text(report.work_seconds).c_str(),
                   duration_text(report.best_seconds).c_str());
 }
 

@@ -22,7 +22,7 @@ public:
     traces::timeline read() {
         const locked lock(mutex_);
         if (running_)
-            refuse("trace", "its run has not ended; wait for the run, or close the feed, first");
+            refuse("trace", "its run has not ended; wait for it, or close and empty its feed");
         for (const box<device_timer>& timer : timers_) timer->read_all();
 
         traces::timeline run = outline_;

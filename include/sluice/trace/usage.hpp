@@ -27,7 +27,7 @@ struct usage {
     double seconds = 0;
     std::size_t passes = 0;
     std::vector<resource_use> resources{};
-    double serial = 0;  ///< The time without any overlap.
+    double work = 0;    ///< What the resources needed, summed.
     double best = 0;    ///< The time with all the overlap there could be.
     double idle = 0;    ///< When no step ran.
     double issuing = 0; ///< Spent by the host in calls that a stream was waiting for.
@@ -151,7 +151,7 @@ inline usage measure_usage(const timeline& run) {
     if (!repeats) found.best = lesser(longest_chain(run), found.seconds);
     for (const resource_use& use : found.resources) {
         const bool side_by_side = !repeats && use.kind == activity::kernel;
-        found.serial += side_by_side ? use.busy : use.needed;
+        found.work += side_by_side ? use.busy : use.needed;
         if (!side_by_side) found.best = greater(found.best, use.needed);
     }
     found.upload_rate = rate_of(run, activity::copy_in);

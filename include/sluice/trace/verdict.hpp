@@ -23,6 +23,9 @@ enum class bottleneck {
 
 namespace sluice::detail::traces {
 
+/// About what the calls for one chunk cost.
+inline constexpr double least_grain = 20e-6;
+
 struct judgement {
     bottleneck cause = bottleneck::idle;
     const resource_use* resource = nullptr; ///< The busiest, or the one at fault.
@@ -55,8 +58,7 @@ inline double grain_of(const timeline& run, const usage& found, const resource_u
 
 /// The result points into `found`.
 inline judgement judge(const timeline& run, const usage& found) {
-    constexpr double saturated = 0.8;     // Of the run: more overlap could gain a fifth at most.
-    constexpr double least_grain = 20e-6; // About what the calls for one chunk cost.
+    constexpr double saturated = 0.8; // Of the run: more overlap could gain a fifth at most.
     if (found.resources.empty() || found.seconds <= 0) return {};
     const resource_use& busiest = leader_in(found, &resource_use::needed);
     const auto passes = static_cast<double>(greater<std::size_t>(1, found.passes));
@@ -75,7 +77,7 @@ inline judgement judge(const timeline& run, const usage& found) {
     if (found.issuing >= 0.4 * found.seconds) return {bottleneck::small_chunks, &busiest};
 
     // The busiest resource has nothing to do while the first chunk arrives and the last leaves.
-    const double filling = (found.serial - busiest.needed) / passes;
+    const double filling = (found.work - busiest.needed) / passes;
     if (run.names.schedule.repeats && filling >= 0.45 * (found.seconds - busiest.needed))
         return {bottleneck::few_chunks, &busiest};
 
