@@ -120,7 +120,9 @@ TEST(Shake, NamesTheBufferThatAStageWroteOutside) {
 
 TEST(Shake, WithSerialNamesTheStageAndChunkThatWroteOutside) {
     data work(6);
-    pipeline buggy = doubling(overrunning(3, chunk_items), "careless").build(shaken(1, true));
+    pipeline buggy =
+        doubling(overrunning(3, chunk_items), "careless")
+            .build({.chunk_items = chunk_items, .debug = {.serial = true, .shake_seed = 1}});
     EXPECT_ERROR("[in careless, chunk 3]", work.run(buggy));
 }
 

@@ -23,7 +23,8 @@ using pipeline = sluice::pipeline<sluice::inputs<numbers>, sluice::outputs<doubl
 
 inline constexpr std::size_t chunk_items = 64;
 
-/// `out = left + right`. Some tests race on purpose, which ThreadSanitizer must not see.
+/// `out = left + right`. Some tests race on purpose, so it wraps around on garbage, and
+/// ThreadSanitizer must not see it.
 struct add {
     const int* left;
     const int* right;
@@ -34,7 +35,7 @@ struct add {
 #endif
     SLUICE_HOST_DEVICE void
     operator()(std::size_t i) const {
-        out[i] = left[i] + right[i];
+        out[i] = static_cast<int>(static_cast<unsigned>(left[i]) + static_cast<unsigned>(right[i]));
     }
 };
 
