@@ -30,7 +30,7 @@ TEST(Async, StartsAfterAnEventAndGivesOneWithoutWaitingForTheGpu) {
     run(pipeline, in, out);
 
     gate held(before);
-    sluice::fill(before, in, 0);
+    enqueue_mix(before, {in.data(), in.size()}, {in.data(), in.size()});
     sluice::pending_run pending =
         pipeline.run_async(from<source>(in), to<result>(out), sluice::after(before.record()));
     behind.wait(pending.completion());
@@ -38,7 +38,7 @@ TEST(Async, StartsAfterAnEventAndGivesOneWithoutWaitingForTheGpu) {
     held.open();
     enqueue_mix(behind, {out.data(), out.size()}, {copied.data(), copied.size()});
     behind.sync();
-    EXPECT_EQ(to_vector(copied), mixed(mixed(words(2000, 0))));
+    EXPECT_EQ(to_vector(copied), mixed(mixed(mixed(words(2000, 1)))));
     EXPECT_EQ(pending.wait().items, 2000U);
     EXPECT_TRUE(pending.ready());
 }

@@ -62,17 +62,14 @@ using parameter_type = decltype(parameter<OnHost, Phrase>::from(raw_view{}));
 
 template <bool OnHost, verb What, class Tag>
 constexpr bool tag_suits_clause(phrase<What, Tag>) {
-    constexpr bool suits = What == verb::uses      ? Tag::sluice_kind == tag_kind::per_slot
-                           : What == verb::appends ? chunked_tag<Tag> && !OnHost
-                                                   : memory_tag<Tag>;
-    if constexpr (!suits) {
-        using clause_type = std::conditional_t<
-            What == verb::uses, uses<>,
-            std::conditional_t<What == verb::appends, appends<>,
-                               std::conditional_t<What == verb::reads, reads<>, writes<>>>>;
-        reject<diagnostics::wrong_kind_of_tag<Tag, clause_type>>();
-    }
-    return suits;
+    if (What == verb::uses) return Tag::sluice_kind == tag_kind::per_slot;
+    return What == verb::appends ? chunked_tag<Tag> && !OnHost : memory_tag<Tag>;
+}
+
+template <bool OnHost, verb What, class Tag>
+void require_suitable_tag(phrase<What, Tag>) {
+    if constexpr (!tag_suits_clause<OnHost>(phrase<What, Tag>{}))
+        reject<diagnostics::wrong_kind_of_tag<Tag>>();
 }
 
 template <class... Parameters>
@@ -119,6 +116,7 @@ template <class Chunk, class Body, class... Phrases>
 erased_body erase_body([[maybe_unused]] Body body, type_list<Phrases...>) {
     constexpr bool on_host = std::is_same_v<Chunk, host_chunk>;
     using adaptor = body_adaptor<Chunk, Body, std::index_sequence_for<Phrases...>, Phrases...>;
+    (require_suitable_tag<on_host>(Phrases{}), ...);
     if constexpr ((tag_suits_clause<on_host>(Phrases{}) && ...)) {
         if constexpr (body_matches<Body, Chunk, parameter_type<on_host, Phrases>...>())
             return erased_body(adaptor{std::move(body)});

@@ -10,8 +10,8 @@ inline constexpr bool never = false;
 
 /// Instantiates `Problem`. Going through a function makes nvcc print the type whole.
 template <class Problem>
-constexpr bool reject() {
-    return sizeof(Problem) == 0;
+void reject() {
+    static_cast<void>(sizeof(Problem));
 }
 
 } // namespace sluice::detail
@@ -107,9 +107,9 @@ struct appended_buffer_misused {
                   "then copied out, or read or updated by host stages");
 };
 
-template <class Tag, class Clause>
+template <class Tag>
 struct wrong_kind_of_tag {
-    static_assert(detail::never<Tag, Clause>,
+    static_assert(detail::never<Tag>,
                   "sluice: uses<> takes per_slot tags, appends<> takes buffer tags in a device "
                   "stage, and other clauses take buffer, constant, state and partial tags");
 };

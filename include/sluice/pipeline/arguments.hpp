@@ -28,11 +28,10 @@ struct role_of<Argument> {
 };
 
 template <class Role, class... Given>
-constexpr bool is_bound_once(type_list<Given...>) {
+void require_bound_once(type_list<Given...>) {
     constexpr int count = (0 + ... + (std::is_same_v<Role, Given> ? 1 : 0));
     if constexpr (count == 0) reject<diagnostics::missing_binding<Role>>();
     if constexpr (count > 1) reject<diagnostics::doubled_binding<Role>>();
-    return count == 1;
 }
 
 template <class Inputs, class Outputs>
@@ -48,8 +47,8 @@ struct argument_eraser<inputs<In...>, outputs<Out...>> {
     template <class... Arguments>
     static run_arguments erase(const Arguments&... arguments) {
         using given = type_list<typename role_of<Arguments>::type...>;
-        (is_bound_once<diagnostics::input<In>>(given{}), ...);
-        (is_bound_once<diagnostics::output<Out>>(given{}), ...);
+        (require_bound_once<diagnostics::input<In>>(given{}), ...);
+        (require_bound_once<diagnostics::output<Out>>(given{}), ...);
         run_arguments erased;
         erased.inputs.resize(input_count);
         erased.outputs.resize(role_count - input_count);

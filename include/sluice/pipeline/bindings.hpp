@@ -182,11 +182,12 @@ detail::stream_binding<diagnostics::output<Tag>> to(Sink&& sink) {
     return made;
 }
 
+/// A temporary that owns its memory would be gone before an asynchronous run is over.
 template <class Tag, detail::owning_temporary Range, class... Rest>
-void from(Range&&, Rest&&...) = delete; // sluice: a temporary would be gone before the run is over
+detail::range_binding<diagnostics::input<Tag>> from(Range&& temporary, Rest&&...) = delete;
 
 template <class Tag, detail::owning_temporary Range, class... Rest>
-void to(Range&&, Rest&&...) = delete; // sluice: a temporary would be gone before the run is over
+detail::range_binding<diagnostics::output<Tag>> to(Range&& temporary, Rest&&...) = delete;
 
 /// The run touches its bindings only once `event` has been passed.
 inline detail::start_event after(event_ref event) noexcept { return {event.get()}; }

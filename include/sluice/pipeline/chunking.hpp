@@ -22,9 +22,9 @@ struct chunk_problem {
 };
 
 // Pinned slots cost about half a millisecond a MiB to make, and the host's caches serve small ones
-// better. Past 16 MiB, the cost of a copy's start no longer shows.
+// better. Past 8 MiB, the cost of a copy's start no longer shows.
 inline constexpr std::size_t largest_host_chunk_bytes = 2 * mib;
-inline constexpr std::size_t largest_chunk_bytes = 16 * mib;
+inline constexpr std::size_t largest_chunk_bytes = 8 * mib;
 inline constexpr std::size_t largest_mapped_chunk_bytes = 64 * mib;
 
 /// The most items that a chosen chunk has. Slots are made for it, whatever the first run needs.
@@ -47,7 +47,7 @@ inline std::size_t choose_chunk(const chunk_problem& problem) noexcept {
     if (problem.items == SIZE_MAX || problem.has_cut) return largest;
     if (problem.slot_bytes == 0) return greater<std::size_t>(1, lesser(largest, problem.items));
 
-    const double half_cost_bytes = problem.through_host ? 256 * kib : 128 * kib;
+    const double half_cost_bytes = problem.through_host ? 256 * kib : 64 * kib;
     const double total =
         static_cast<double>(problem.items) * static_cast<double>(problem.link_bytes);
     const double chunks = std::floor(std::sqrt(total / half_cost_bytes) + 0.25);

@@ -33,7 +33,7 @@ public:
     run_report run(const run_arguments& given, run_control* control = nullptr) {
         prepare(given);
         try {
-            begin(given, control != nullptr || given.on_progress != nullptr);
+            steps.begin(given, control != nullptr || given.on_progress != nullptr);
             drive(given, control);
             const bool streams_suffice =
                 !has_last_values(state) && state.chosen.debug.shake_seed == 0;
@@ -55,10 +55,6 @@ public:
         state.shape.bind(state.print, given);
         choices.choose();
         choices.arrange();
-    }
-
-    void begin(const run_arguments& given, bool paced) {
-        steps.begin(given, paced, choices.on_one_stream());
     }
 
     run_report finish() {

@@ -15,15 +15,16 @@ public:
                  const monitor& watch) noexcept
         : run_(run), stages_(stages), order_(order), monitor_(watch) {}
 
-    /// Events are reused after `ring` chunks. With a `lone_lane`, everything goes on its stream.
-    void prepare(int ring, int lone_lane, bool report_ends) {
+    /// Events are reused after `ring` chunks.
+    void prepare(int ring, bool report_ends) {
         ring_ = static_cast<std::size_t>(ring);
-        lone_lane_ = lone_lane;
         report_ends_ = report_ends;
         const step_graph& graph = run_.routed->graph;
         // A pipeline that runs again makes all its events now, so that a longer run makes none.
-        int count = run_.print.runs_once && lone_lane != none ? 1 : ring;
-        if (run_.shape.items == 0) count = 0;
+        const std::size_t items = run_.shape.items;
+        const std::size_t needed =
+            run_.print.runs_once || items == 0 ? divide_up(items, run_.capacity()) : ring_;
+        const int count = static_cast<int>(lesser(needed, ring_));
         for (int step = 0; step < graph.nodes.size(); ++step)
             if (!graph.nodes[step].on_host) events_.provide(step + 1, count, run_.print.devices);
         events_.provide(0, 1, run_.print.devices);
@@ -87,8 +88,7 @@ private:
     }
 
     int stream_index(int step, std::size_t chunk) const noexcept {
-        const int lane =
-            lone_lane_ != none ? lone_lane_ : run_.routed->names.schedule.steps[step].lane;
+        const int lane = run_.routed->names.schedule.steps[step].lane;
         return run_.streams.index_of(lane, slot_of(chunk));
     }
 
@@ -156,7 +156,6 @@ private:
     event_table events_; ///< Ring 0 is for `fan_out`.
     list<bool> has_end_;
     std::size_t ring_ = 1;
-    int lone_lane_ = none;
     bool report_ends_ = false;
 };
 

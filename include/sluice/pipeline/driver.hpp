@@ -20,7 +20,7 @@ public:
 
     /// `paced` keeps the host within `depth` chunks of those that are complete, and so knows how
     /// many are. Otherwise it issues as far ahead as the plan allows.
-    void begin(const run_arguments& given, bool paced, bool on_one_stream) {
+    void begin(const run_arguments& given, bool paced) {
         const routed_plan& routed = *run_.routed;
         const int depth = run_.chosen.depth;
         failure_ = {};
@@ -37,7 +37,7 @@ public:
         chunks_.restart(ring);
         run_.memory.make_objects(run_.print);
         stages_.prepare();
-        device_.prepare(ring, on_one_stream ? routed.kernel_lane : none, paced);
+        device_.prepare(ring, paced);
         host_.prepare(given);
         if (monitor_.shaking()) run_.memory.arm_guards(run_.streams);
         monitor_.begin_run(monitor_.tracing() ? run_.streams.all() : list<stream_ref*>(),

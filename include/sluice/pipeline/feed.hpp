@@ -26,7 +26,7 @@ public:
             if (routed.steps[step].by_caller) (step == routed.read_step ? fill_ : drain_) = step;
         input_ = assembler(core_->state, routed.steps[fill_].subject);
         try {
-            core_->begin(given_, false);
+            steps_.begin(given_, false);
         } catch (...) {
             core_->fail();
         }

@@ -105,11 +105,7 @@ public:
         if (run_.print.runs_once && requested_.depth == 0)
             chosen.depth = static_cast<int>(lesser(static_cast<std::size_t>(chosen.depth),
                                                    run_.shape.items / chosen.chunk_items + 1));
-
-        // A lone chunk has nothing to overlap with, and each wait between streams costs it time.
-        on_one_stream_ = run_.shape.items <= chosen.chunk_items && routed.kernel_lane != none &&
-                         requested_.streams == 0 && !uses_lent_streams_;
-        chosen.streams = on_one_stream_ ? 1 : streams_;
+        chosen.streams = streams_;
     }
 
     void arrange() {
@@ -118,7 +114,6 @@ public:
         if (run_.routed->is_mapped) run_.memory.map_pinned();
     }
 
-    bool on_one_stream() const noexcept { return on_one_stream_; }
     route_cache& routes() noexcept { return routes_; }
 
     bool may_map() const noexcept {
@@ -149,7 +144,6 @@ private:
         list<maybe_stream> lent = print.streams;
         for (const tag_spec& spec : print.tags)
             if (spec.stream.given()) lent.push_back(spec.stream);
-        uses_lent_streams_ = !lent.empty();
         if (print.devices.empty())
             print.devices.push_back(lent.empty() ? current_device() : lent[0].device);
         for (const maybe_stream& each : lent)
@@ -258,8 +252,6 @@ private:
     int streams_ = 0;
     int least_slots_ = 1;
     int slot_multiple_ = 1;
-    bool uses_lent_streams_ = false;
-    bool on_one_stream_ = false;
 };
 
 } // namespace sluice::detail::inline SLUICE_ABI

@@ -68,7 +68,6 @@ struct routed_plan {
     bool has_host_stages = false;
     bool has_staging = false;
     bool is_mapped = false;
-    int kernel_lane = none; ///< The one lane that has kernels; `none` if there are more or none.
 };
 
 } // namespace sluice::detail::inline SLUICE_ABI

@@ -209,11 +209,6 @@ private:
         const int step =
             add(stage.on_host ? operation::host_stage : operation::kernel, index, stage.lane);
         for (const buffer_access& access : stage.accesses) touch_in_stage(access, side);
-        if (!stage.on_host) {
-            result_.kernel_lane =
-                !has_kernel_ || result_.kernel_lane == stage.lane ? stage.lane : none;
-            has_kernel_ = true;
-        }
         return step;
     }
 
@@ -241,7 +236,6 @@ private:
     list<tag_state> tags_;
     int first_added_lane_;
     int next_lane_;
-    bool has_kernel_ = false;
 };
 
 } // namespace sluice::detail::inline SLUICE_ABI

@@ -105,8 +105,9 @@ public:
             refuse("build", "depth is %d; give the number of buffers that you have", wanted.depth);
         if (print_.stages.empty()) refuse("build", "a schedule needs at least one step");
         print_.complete(Script::declared(style::schedule));
-        return schedule(core_ptr(new core(
-            std::move(print_), {.depth = wanted.depth, .chunk_items = 1, .debug = wanted.debug})));
+        // Inside the `new`, nvcc would rewrite the designators into a form that clang warns of.
+        const options one_item{.depth = wanted.depth, .chunk_items = 1, .debug = wanted.debug};
+        return schedule(core_ptr(new core(std::move(print_), one_item)));
     }
 
     /// The plan, without a GPU.

@@ -117,10 +117,8 @@ private:
         if (up ? next.chunk_items >= items
                : next.chunk_items <= 1 || items / next.chunk_items > 8192)
             return false;
-        const bool was_alone = next.chunk_items >= items;
         next.chunk_items =
             up ? lesser(items, 2 * next.chunk_items) : divide_up<std::size_t>(next.chunk_items, 2);
-        if (was_alone || next.chunk_items >= items) next.streams = 0;
         return true;
     }
 

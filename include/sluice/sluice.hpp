@@ -1,0 +1,9 @@
+#pragma once
+
+// Everything but io.hpp and interop/. Each of these headers alone compiles faster.
+
+#include <sluice/dag.hpp>
+#include <sluice/loop.hpp>
+#include <sluice/pipeline.hpp>
+#include <sluice/resources.hpp>
+#include <sluice/trace.hpp>

@@ -1,0 +1,18 @@
+if(SLUICE_SANITIZE)
+  return()
+endif()
+
+set(cases "")
+if(SLUICE_BUILD_HOST)
+  list(APPEND cases archive:host add_subdirectory:host FetchContent:host)
+endif()
+if(SLUICE_BUILD_CUDA)
+  list(APPEND cases find_package:cuda add_subdirectory:cuda FetchContent:cuda)
+endif()
+
+foreach(case IN LISTS cases)
+  string(REPLACE ":" ";" arguments ${case})
+  string(REPLACE ":" "_" name package_${case})
+  add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${arguments})
+  set_tests_properties(${name} PROPERTIES LABELS package)
+endforeach()

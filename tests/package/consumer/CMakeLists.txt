@@ -1,0 +1,30 @@
+# A user's project. It sets no flags, and gets sluice in the way that HOW names.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+include(CTest)
+
+if(HOW STREQUAL "find_package")
+  find_package(sluice 0.1 REQUIRED)
+elseif(HOW STREQUAL "add_subdirectory")
+  add_subdirectory("${SLUICE_SOURCE}" sluice)
+else()
+  include(FetchContent)
+  FetchContent_Declare(sluice GIT_REPOSITORY "${SLUICE_SOURCE}" GIT_TAG main)
+  FetchContent_MakeAvailable(sluice)
+endif()
+
+# The pipeline is built in one file and run from another.
+if(BACK_END STREQUAL "host")
+  configure_file(doubler.cu doubler.cpp COPYONLY)
+  add_executable(consumer main.cpp "${PROJECT_BINARY_DIR}/doubler.cpp")
+  target_include_directories(consumer PRIVATE .)
+  target_link_libraries(consumer PRIVATE sluice::host)
+else()
+  enable_language(CUDA)
+  add_executable(consumer main.cpp doubler.cu uses_cccl.cpp)
+  target_link_libraries(consumer PRIVATE sluice::sluice)
+endif()
+
+if(MIX_BACK_ENDS)
+  target_link_libraries(consumer PRIVATE sluice::host sluice::sluice)
+endif()
