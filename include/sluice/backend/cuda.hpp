@@ -8,6 +8,11 @@
 
 #include <cuda_runtime_api.h>
 
+// It compiles `{.streams = n, .chunk_items = m}` as `{.streams = n}`, without a word.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+#error "sluice: nvcc 12.0 drops designated initialisers that follow a gap. Use CUDA 12.1 or later"
+#endif
+
 // Declared as cuda_fp16.h and cuda_bf16.h do, which take half a second each to compile.
 struct __half2;        // NOLINT(bugprone-reserved-identifier)
 struct __nv_bfloat162; // NOLINT(bugprone-reserved-identifier)
