@@ -193,7 +193,7 @@ public:
 
     /// Deals the chunks to these devices. Each gets the constants; outputs stay in order.
     template <class Devices = std::initializer_list<int>>
-        requires requires(const Devices& devices) { int{*devices.begin()}; }
+        requires std::is_same_v<std::decay_t<decltype(*std::declval<Devices&>().begin())>, int>
     builder use_devices(const Devices& devices) && {
         print_.devices.clear();
         for (const int each : devices) print_.devices.push_back(each);
