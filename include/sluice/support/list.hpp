@@ -44,8 +44,10 @@ public:
 
     /// Added elements are value-initialised.
     constexpr void resize(int size) {
-        if (size > capacity_) grow(size > 2 * capacity_ ? size : 2 * capacity_);
-        for (int i = size; i < size_; ++i) items_[i] = T{};
+        if (size > capacity_)
+            grow(size > 2 * capacity_ ? size : 2 * capacity_);
+        else
+            for (int i = size; i < size_; ++i) items_[i] = T{};
         size_ = size;
     }
 
