@@ -191,9 +191,26 @@ inline bool in_one_allocation(const void* device_address, std::size_t bytes) noe
            address - start + bytes <= size;
 }
 
+/// A thread has no context until a call needs one, and without one pinned memory has no device
+/// address, and so looks pageable.
+inline status bind_context() noexcept {
+    static const auto get_context = reinterpret_cast<int (*)(void**)>(driver_function("cuCtxGetCurrent"));
+    void* context = nullptr;
+    if (get_context != nullptr && get_context(&context) == 0 && context != nullptr) return cudaSuccess;
+    int device = 0;
+    const status result = get_device(device);
+    return result == cudaSuccess ? set_device(device) : result;
+}
+
 inline status locate(const void* memory, std::size_t bytes, location& found) noexcept {
+    if (const status unbound = bind_context()) return unbound;
     cudaPointerAttributes attributes{};
-    const status result = returned(cudaPointerGetAttributes(&attributes, memory));
+    status result = returned(cudaPointerGetAttributes(&attributes, memory));
+    // A new thread has no context, and so no device addresses, until it selects a device.
+    if (int device = 0; attributes.type != cudaMemoryTypeUnregistered &&
+                        attributes.devicePointer == nullptr && get_device(device) == cudaSuccess &&
+                        set_device(device) == cudaSuccess)
+        result = returned(cudaPointerGetAttributes(&attributes, memory));
     found = {memory_kind::pageable, attributes.device, attributes.devicePointer};
     if (attributes.type == cudaMemoryTypeDevice)
         found.kind = memory_kind::device;
