@@ -3,6 +3,8 @@
 #include <baselines/pageable.cuh>
 #include <chain_pipeline.cuh>
 
+#include <chrono>
+#include <ctime>
 #include <fstream>
 #include <optional>
 
@@ -82,6 +84,11 @@ void tenfold(benchmark::State& state) {
     bench::report_ceiling(state, "tenfold_device_growth_mib", after.device_mib - before.device_mib);
     bench::report_ceiling(state, "tenfold_host_growth_mib",
                           after.resident_mib - before.resident_mib);
+
+    const std::clock_t idle_from = std::clock();
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    bench::report_ceiling(state, "idle_cpu_ms_a_second",
+                          1e3 * static_cast<double>(std::clock() - idle_from) / CLOCKS_PER_SEC);
 
     const bench::timings times =
         bench::race(state, {small.rival("one_gib", [&] { chained::run(pipeline, small); }),

@@ -41,6 +41,22 @@ TEST(Simulation, OnceWarmARunOfAnySizeMakesNothing) {
     }
 }
 
+TEST(Simulation, ASourceMayBeFarLargerThanTheDevice) {
+    const sluice::simulation simulation({.device_bytes = 1 << 20});
+    std::size_t left = 4 << 20, drained = 0;
+    simple_pipeline pipeline = simple([](sluice::chunk, in_span, out_span) {}).build();
+    run(
+        pipeline,
+        [&](std::span<word> room) {
+            const std::size_t count = std::min(left, room.size());
+            left -= count;
+            return count;
+        },
+        [&](std::span<const word> chunk) { drained += chunk.size(); });
+    EXPECT_EQ(drained, 4U << 20);
+    EXPECT_LT(simulation.counts().pinned_bytes, 1 << 20);
+}
+
 TEST(Simulation, AnotherDevicesStreamWorksAndLeavesTheCurrentOneCurrent) {
     const sluice::simulation simulation({.devices = 2});
     const sluice::stream second = [] {

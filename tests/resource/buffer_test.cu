@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <limits>
 #include <span>
+#include <thread>
 
 #include <sys/mman.h>
 
@@ -140,6 +141,11 @@ TEST(PinnedAllocator, GivesAVectorPinnedMemoryAsItGrows) {
     values.resize(2 << 20, 7);
     EXPECT_EQ(kind_of(values), pinned);
     EXPECT_EQ(values[2] + values.back(), 10);
+}
+
+TEST(Buffer, IsSeenToBePinnedFromAThreadThatHasMadeNoCallYet) {
+    const sluice::pinned_buffer<int> buffer(100);
+    std::thread([&] { EXPECT_EQ(kind_of(buffer), pinned); }).join();
 }
 
 TEST(HostRegistration, AnOverlapIsRefusedAndHarmsNothing) {

@@ -18,6 +18,7 @@ struct chunk_problem {
     std::size_t halo_items = 0;
     std::size_t memory_bytes = 0; ///< What one slot may take.
     bool through_host = false;    ///< Host steps touch the data.
+    bool has_host_stages = false;
     bool has_cut = false;
 };
 
@@ -29,9 +30,10 @@ inline constexpr std::size_t largest_mapped_chunk_bytes = 64 * mib;
 
 /// The most items that a chosen chunk has. Slots are made for it, whatever the first run needs.
 inline std::size_t largest_chunk(const chunk_problem& problem) noexcept {
-    const std::size_t bytes = problem.slot_bytes == 0 ? largest_mapped_chunk_bytes
-                              : problem.through_host  ? largest_host_chunk_bytes
-                                                      : largest_chunk_bytes;
+    std::size_t bytes = problem.through_host ? largest_host_chunk_bytes : largest_chunk_bytes;
+    // One thread has a host stage's whole chunk, and each chunk makes several trips to the host.
+    if (problem.has_host_stages) bytes *= 2;
+    if (problem.slot_bytes == 0) bytes = largest_mapped_chunk_bytes;
     const std::size_t items = greater(bytes / problem.link_bytes, 8 * problem.halo_items);
     const std::size_t affordable =
         problem.memory_bytes / greater<std::size_t>(1, problem.slot_bytes);
@@ -66,7 +68,7 @@ inline std::size_t choose_chunk(const chunk_problem& problem) noexcept {
 /// poll or a wake-up, and a host stage works on as many chunks as there are threads.
 inline int choose_depth(int steps, bool has_host_steps, bool has_host_stages,
                         int threads) noexcept {
-    if (has_host_stages) return 8 + lesser(threads, 16);
+    if (has_host_stages) return greater(8, 4 + lesser(threads, 16));
     return has_host_steps ? 8 : lesser(8, greater(4, steps + 1));
 }
 

@@ -5,6 +5,14 @@
 #include <cstddef>
 #include <string>
 
+namespace sluice::detail {
+
+struct partial_last_t {};
+struct touches_once_t {};
+struct replay_t {};
+
+} // namespace sluice::detail
+
 namespace sluice {
 
 /// How kernels reach host memory.
@@ -55,18 +63,15 @@ struct pitch {
 };
 
 /// For `width`: the last item may be short.
-struct partial_last_t {};
-inline constexpr partial_last_t partial_last{};
+inline constexpr detail::partial_last_t partial_last{};
 
 /// Marks a stage that touches each element of its buffers once, so that it may be given host
 /// memory. Its spans are then aligned only as the bound ranges are, and move from chunk to chunk.
-struct touches_once_t {};
-inline constexpr touches_once_t touches_once{};
+inline constexpr detail::touches_once_t touches_once{};
 
 /// Marks a stage whose launches are captured once for each slot and replayed for every full chunk.
 /// Its body takes a `replay_chunk`.
-struct replay_t {};
-inline constexpr replay_t replay{};
+inline constexpr detail::replay_t replay{};
 
 /// What errors and traces call a stage.
 struct named {

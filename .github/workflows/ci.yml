@@ -1,0 +1,23 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  without-gpu:
+    runs-on: ubuntu-24.04
+    container: nvidia/cuda:13.0.1-devel-ubuntu24.04
+    timeout-minutes: 60
+    steps:
+      - name: Install git, so that the checkout is a repository
+        run: |
+          apt-get update -qq
+          apt-get install -y -qq git
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/checkout@v4
+      - run: .ci/run
