@@ -194,9 +194,11 @@ inline bool in_one_allocation(const void* device_address, std::size_t bytes) noe
 /// A thread has no context until a call needs one, and without one pinned memory has no device
 /// address, and so looks pageable.
 inline status bind_context() noexcept {
-    static const auto get_context = reinterpret_cast<int (*)(void**)>(driver_function("cuCtxGetCurrent"));
+    static const auto get_context =
+        reinterpret_cast<int (*)(void**)>(driver_function("cuCtxGetCurrent"));
     void* context = nullptr;
-    if (get_context != nullptr && get_context(&context) == 0 && context != nullptr) return cudaSuccess;
+    if (get_context != nullptr && get_context(&context) == 0 && context != nullptr)
+        return cudaSuccess;
     int device = 0;
     const status result = get_device(device);
     return result == cudaSuccess ? set_device(device) : result;
