@@ -37,9 +37,9 @@ public:
 
     /// Call it after the step's waits, with the stream's device current.
     void begin_device_step(const step_instance& what, stream_ref on) const {
-        if (const std::uintptr_t delay = shake_microseconds(what); delay != 0)
+        if (const std::uintptr_t delay = shake_delay(what); delay != 0)
             // NOLINTNEXTLINE(performance-no-int-to-ptr): the argument is the number itself.
-            require(api::launch_host(on, &sleep_microseconds, reinterpret_cast<void*>(delay)),
+            require(api::launch_host(on, &hold_stream, reinterpret_cast<void*>(delay)),
                     "shaking a lane");
         if (trace_ != nullptr) trace_->begin_device_step(what, on);
     }
@@ -54,8 +54,7 @@ public:
 
     /// Call it before a host step's work, on the thread that does it.
     void delay_host_step(const step_instance& what) const noexcept {
-        if (const std::uintptr_t delay = shake_microseconds(what); delay != 0)
-            sleep_for(1e-6 * static_cast<double>(delay));
+        if (const std::uintptr_t delay = shake_delay(what); delay != 0) sleep_out(delay);
     }
 
     /// Call it from the driver's thread once a host step is over.
@@ -68,11 +67,20 @@ public:
     bool shaking() const noexcept { return debug_.shake_seed != 0; }
 
 private:
-    static void sleep_microseconds(void* count) {
-        sleep_for(1e-6 * static_cast<double>(reinterpret_cast<std::uintptr_t>(count)));
+    // A delay is one number, in microseconds: a time on the clock to wait for, times this, plus a
+    // lag after that. CUDA runs host functions in series, so waits for a time overlap; lags add up.
+    static constexpr std::uintptr_t longest_lag = 1024;
+
+    static void sleep_out(std::uintptr_t delay) noexcept {
+        const std::uintptr_t not_before = delay / longest_lag;
+        const double seconds = greater(0.0, 1e-6 * static_cast<double>(not_before) - now()) +
+                               1e-6 * static_cast<double>(delay % longest_lag);
+        if (seconds > 0) sleep_for(seconds);
     }
 
-    std::uintptr_t shake_microseconds(const step_instance& what) const noexcept {
+    static void hold_stream(void* delay) { sleep_out(reinterpret_cast<std::uintptr_t>(delay)); }
+
+    std::uintptr_t shake_delay(const step_instance& what) const noexcept {
         if (debug_.shake_seed == 0) return 0;
         const std::uint64_t draw =
             scramble(scramble(debug_.shake_seed, what.pass), static_cast<std::uint64_t>(what.step));
@@ -82,7 +90,8 @@ private:
 
         // The whole first pass is late, so that even in a run of one chunk, work that is on the
         // wrong stream comes before what it needs.
-        const std::uintptr_t late_start = what.pass == 0 ? 1000 : 0;
+        const std::uintptr_t late_start =
+            what.pass == 0 ? static_cast<std::uintptr_t>(1e6 * now() + 1000) * longest_lag : 0;
         if (lane == laggard_of(what.pass)) return late_start + lag;
         return late_start + (draw % 8 == 0 ? 1 + (draw >> 8) % 100 : 0);
     }

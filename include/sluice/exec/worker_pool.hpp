@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sluice/exec/doorbell.hpp>
 #include <sluice/resource/error.hpp>
 #include <sluice/support/arithmetic.hpp>
 #include <sluice/support/list.hpp>
@@ -28,28 +29,6 @@ struct job {
     int done = 0;
 
     bool is_done() const noexcept { return __atomic_load_n(&done, __ATOMIC_ACQUIRE) != 0; }
-};
-
-/// Something to wait for by spinning first and sleeping later.
-class doorbell {
-public:
-    std::uint32_t rings() const noexcept { return rings_.load(); }
-
-    void ring(int wakes = INT_MAX) noexcept {
-        rings_.fetch_add(1);
-        if (wakes != 0 && sleepers_.load() != 0) futex_wake(rings_, wakes);
-    }
-
-    /// Returns once it has rung since `seen` was read, or the time is up.
-    void sleep(std::uint32_t seen, double seconds = forever) noexcept {
-        sleepers_.fetch_add(1);
-        futex_wait(rings_, seen, seconds);
-        sleepers_.fetch_sub(1);
-    }
-
-private:
-    futex_word rings_{0};
-    futex_word sleepers_{0};
 };
 
 /// Threads for host steps. They start when first needed, and sleep when there is no work.

@@ -248,24 +248,4 @@ private:
     bool awaits_device_ = false;
 };
 
-/// Waits between two looks at a driver: it spins while news is likely soon, and then sleeps.
-class patience {
-public:
-    void reset() noexcept { since_ = 0; }
-
-    void wait(doorbell& bell, std::uint32_t seen, bool awaits_device) noexcept {
-        const double time = now();
-        if (since_ == 0) since_ = time;
-        if (time - since_ < 20e-6)
-            spin_pause();
-        else if (time - since_ < 1e-3)
-            sched_yield();
-        else
-            bell.sleep(seen, awaits_device ? 50e-6 : forever);
-    }
-
-private:
-    double since_ = 0;
-};
-
 } // namespace sluice::detail::inline SLUICE_ABI
