@@ -207,12 +207,7 @@ inline status bind_context() noexcept {
 inline status locate(const void* memory, std::size_t bytes, location& found) noexcept {
     if (const status unbound = bind_context()) return unbound;
     cudaPointerAttributes attributes{};
-    status result = returned(cudaPointerGetAttributes(&attributes, memory));
-    // A new thread has no context, and so no device addresses, until it selects a device.
-    if (int device = 0; attributes.type != cudaMemoryTypeUnregistered &&
-                        attributes.devicePointer == nullptr && get_device(device) == cudaSuccess &&
-                        set_device(device) == cudaSuccess)
-        result = returned(cudaPointerGetAttributes(&attributes, memory));
+    const status result = returned(cudaPointerGetAttributes(&attributes, memory));
     found = {memory_kind::pageable, attributes.device, attributes.devicePointer};
     if (attributes.type == cudaMemoryTypeDevice)
         found.kind = memory_kind::device;
