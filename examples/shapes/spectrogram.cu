@@ -73,8 +73,9 @@ void frame_and_transform(sluice::chunk c, device_span<const std::int16_t> in,
     // The plan is for a full chunk, which a slot always has room for. Silence fills the rest.
     sluice::for_each(c.stream, c.capacity * frame_size, [=] __device__(std::size_t i) {
         const std::size_t n = i % frame_size;
-        const float hann = 0.5F - 0.5F * cospif(2.0F * n / frame_size);
-        windowed.data()[i] = i < windowed.size() ? hann * in[i / frame_size * hop + n] : 0;
+        const float hann = 0.5F - 0.5F * cospif(2.0F * static_cast<float>(n) / frame_size);
+        const std::size_t sample = i / frame_size * hop + n;
+        windowed.data()[i] = i < windowed.size() ? hann * static_cast<float>(in[sample]) : 0;
     });
     fft.run(c.stream, windowed.data(), out.data());
 }
@@ -165,7 +166,7 @@ int draw_file(const std::string& path) {
 std::vector<double> direct_dft(const std::vector<std::int16_t>& audio) {
     std::vector<std::complex<double>> roots(frame_size);
     for (std::size_t n = 0; n < frame_size; ++n)
-        roots[n] = std::polar(1.0, -2 * std::numbers::pi * n / frame_size);
+        roots[n] = std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(n) / frame_size);
 
     std::vector<double> padded(frame_size - hop);
     padded.insert(padded.end(), audio.begin(), audio.end());
@@ -186,8 +187,10 @@ std::vector<double> direct_dft(const std::vector<std::int16_t>& audio) {
 int check_against_cpu() {
     example::noise random(1);
     std::vector<std::int16_t> chirp(90 * hop + 77);
-    for (std::size_t i = 0; i < chirp.size(); ++i)
-        chirp[i] = static_cast<std::int16_t>(20000 * std::sin(5e-5 * i * i) + 2000 * random.real());
+    for (std::size_t i = 0; i < chirp.size(); ++i) {
+        const double tone = std::sin(5e-5 * static_cast<double>(i * i));
+        chirp[i] = static_cast<std::int16_t>(20000 * tone + 2000 * random.real());
+    }
 
     // Blocks of any size arrive, from one sample to more than a chunk.
     std::span<const std::int16_t> rest = chirp;

@@ -1,7 +1,7 @@
 #pragma once
 
 // Counts the program's calls of the CUDA runtime, Thrust's and CUB's included. The linker sends
-// them here, so only one file of a program may include this.
+// them here.
 
 #include <cuda_runtime_api.h>
 
@@ -18,7 +18,7 @@ inline std::atomic<int> stream_waits{0};
 
 #define COUNT_CALLS(counter, name, parameters, arguments)                                          \
     extern "C" cudaError_t __real_##name parameters;                                               \
-    extern "C" cudaError_t __wrap_##name parameters {                                              \
+    extern "C" [[gnu::used]] inline cudaError_t __wrap_##name parameters {                         \
         ++runtime_calls::counter;                                                                  \
         return __real_##name arguments;                                                            \
     }
