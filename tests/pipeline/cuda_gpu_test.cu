@@ -104,17 +104,17 @@ TEST(Cuda, MoreThanFourGiBAreExact) {
             << at;
 }
 
+// Counted in a pool, since the device's free memory also moves with other processes.
 TEST(Cuda, DeviceMemoryDoesNotGrowWithTheInput) {
-    simple_pipeline pipeline = simple(mix_body).build();
+    const sluice::memory_pool pool;
+    simple_pipeline pipeline = simple(mix_body).use_pool(pool).build();
     sluice::pinned_buffer<word> data(100'000'000);
-    const auto free_after = [&](std::size_t count) {
-        run(pipeline, data.span().first(count), data.span().first(count));
-        std::size_t available = 0, total = 0;
-        sluice::throw_if_failed(cudaMemGetInfo(&available, &total));
-        return available;
-    };
-    const std::size_t after_few = free_after(1000);
-    EXPECT_EQ(free_after(data.size()), after_few);
+    run(pipeline, data.span().first(1000), data.span().first(1000));
+    const std::size_t after_few = pool.bytes_in_use();
+    run(pipeline, data, data);
+    EXPECT_EQ(pool.bytes_in_use(), after_few);
+    EXPECT_GT(after_few, 0U);
+    EXPECT_LT(after_few, data.size_bytes() / 4);
 }
 
 } // namespace cuda_gpu_test
