@@ -1,4 +1,4 @@
-// Where the host's time is what counts: graph replay, the live feed, and reading a file.
+// Where the host's time is what counts: graph replay, the live feed, one-liners and files.
 
 #include <chain_pipeline.cuh>
 #include <sluice/io.hpp>
@@ -68,6 +68,19 @@ void live_feed(benchmark::State& state) {
     state.counters["feed_p99_us"] = 1e6 * times.quantile("feed", 0.99);
 }
 
+struct one_step {
+    __device__ float operator()(float x) const { return plain::chain(x, 1); }
+};
+
+void one_liners(benchmark::State& state) {
+    std::vector<float> in(mib / sizeof(float)), out(in.size());
+    plain::fill_input(in);
+    const plain::job work{in, out, 1};
+    sluice::transformer<float> kept;
+    bench::race(state, {work.rival("transform", [&] { sluice::transform(in, out, one_step{}); }),
+                        work.rival("transformer", [&] { kept(in, out, one_step{}); })});
+}
+
 /// The series reads into pinned memory, which is the most that it could hope for.
 void cached_file(benchmark::State& state) {
     const plain::job work = chained::pinned_data::job(gib, plain::balanced_steps());
@@ -99,6 +112,7 @@ void cached_file(benchmark::State& state) {
 
 BENCHMARK(replay)->Iterations(21)->Unit(benchmark::kMillisecond);
 BENCHMARK(live_feed)->Iterations(5000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(one_liners)->Iterations(51)->Unit(benchmark::kMillisecond);
 BENCHMARK(cached_file)->Iterations(7)->Unit(benchmark::kMillisecond);
 
 } // namespace

@@ -4,7 +4,7 @@
 
 // clang-format off
 
-#ifdef BREAK_element // not_trivially_copyable<std::
+#ifdef BREAK_element // not_trivially_copyable<
 struct names : sluice::buffer<std::string> {};
 #else
 struct names : sluice::buffer<char> {};

@@ -35,7 +35,7 @@ public:
     void wait(doorbell& bell, std::uint32_t seen, bool awaits_device) noexcept {
         const double time = now();
         if (since_ == 0) since_ = time;
-        if (time - since_ < 20e-6)
+        if (time - since_ < 100e-6)
             spin_pause();
         else if (time - since_ < 1e-3)
             sched_yield();
