@@ -1,5 +1,5 @@
 if(NOT SLUICE_BUILD_CUDA)
-  message(FATAL_ERROR "The benchmarks need nvcc: install the CUDA Toolkit 12 or later.")
+  message(FATAL_ERROR "The benchmarks need nvcc: install the CUDA Toolkit 12.1 or later.")
 endif()
 
 set(BENCHMARK_ENABLE_TESTING OFF)

@@ -197,9 +197,10 @@ void synthetic(benchmark::State& state) {
     const auto steps = static_cast<std::size_t>(state.range(1));
     const int rounds = rounds_for(1e-6 * static_cast<double>(state.range(0)));
     by_hand baseline(rounds);
+    const auto half = steps / 2;
     const double host_seconds = host_share *
-                                bench::median_seconds(1, [&] { baseline.gpu_alone(steps / 2); }) /
-                                static_cast<double>(steps / 2);
+                                bench::median_seconds(1, [&] { baseline.gpu_alone(half); }) /
+                                static_cast<double>(half);
     with_sluice plain(rounds, host_seconds, 2, false), masked(rounds, host_seconds, 2, true);
     with_sluice one_slot(rounds, host_seconds, 1, false);
 

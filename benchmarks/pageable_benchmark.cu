@@ -37,7 +37,7 @@ void pageable(benchmark::State& state, std::size_t bytes) {
     std::optional<chained::pipeline> fresh;
     if (bytes == gib) {
         const std::size_t slot = staged.emplace(work).tune();
-        state.counters["hand_slot_kib"] = static_cast<double>(slot / 256);
+        state.counters["hand_slot_kib"] = static_cast<double>(slot) / 256;
         rivals.push_back(work.rival("hand_staged", [&, slot] { staged->run(slot); }));
         rivals.push_back(work.rival("sluice_first", [&] {
             chained::run(fresh.emplace(chained::build(work.steps)), work);

@@ -41,13 +41,13 @@ void by_copies(benchmark::State& state, std::size_t bytes) {
         const sluice::options found = tuned.tune(sluice::from<chained::input>(work.in),
                                                  sluice::to<chained::output>(work.out));
         state.counters["tuned_is_mapped"] = found.route == sluice::route::mapped ? 1 : 0;
-        state.counters["tuned_chunk_kib"] = static_cast<double>(found.chunk_items / 256);
+        state.counters["tuned_chunk_kib"] = static_cast<double>(found.chunk_items) / 256;
         rivals.push_back(work.rival("hand_mapped", [&] { hand.mapped(); }));
         rivals.push_back(work.rival("sluice_tuned", [&] { chained::run(tuned, work); }));
     }
 
     const bench::timings times = bench::race(state, rivals);
-    state.counters["hand_chunk_kib"] = static_cast<double>(best.chunk / 256);
+    state.counters["hand_chunk_kib"] = static_cast<double>(best.chunk) / 256;
     const double ratio = times.median("sluice") / times.median("hand_tuned");
     state.counters["over_tuned"] = ratio;
     if (bytes == gib || (Kind == workload::balanced && bytes >= 4 * mib))

@@ -23,7 +23,7 @@ if(SLUICE_BUILD_CUDA)
   check_language(CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
     unset(CMAKE_CUDA_COMPILER CACHE)
-    message(FATAL_ERROR "nvcc was not found. Install the CUDA Toolkit 12 or later and put its bin "
+    message(FATAL_ERROR "nvcc was not found. Install the CUDA Toolkit 12.1 or later and put its bin "
                         "directory on PATH, or configure with -DSLUICE_BUILD_CUDA=OFF.")
   endif()
   # `native` fails where there is no GPU; nvcc's default serves there.

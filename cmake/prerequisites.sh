@@ -19,7 +19,7 @@ has "${CXX:-c++}" || stop "no C++ compiler was found. Install g++ 12 or later (a
 has ninja || has make || stop "no build tool was found. Install ninja-build or make."
 
 need_nvcc() {
-    has_nvcc || stop "nvcc was not found. Install the CUDA Toolkit 12 or later, and put its bin" \
+    has_nvcc || stop "nvcc was not found. Install the CUDA Toolkit 12.1 or later, and put its bin" \
         "directory on PATH."
 }
 

@@ -37,9 +37,9 @@ function(sluice_define_targets include_dir mode)
     return()
   endif()
 
-  find_package(CUDAToolkit 12.0 QUIET)
+  find_package(CUDAToolkit 12.1 QUIET)
   if(NOT CUDAToolkit_FOUND)
-    message(STATUS "sluice: no CUDA Toolkit 12 or later was found, so there is only sluice::host. "
+    message(STATUS "sluice: no CUDA Toolkit 12.1 or later was found, so there is only sluice::host. "
                    "For sluice::sluice, install the toolkit or set CUDAToolkit_ROOT.")
     return()
   endif()

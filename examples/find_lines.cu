@@ -134,7 +134,8 @@ int main(int argc, char** argv) {
         const std::string strings = std::string(argv[1]) + '\n';
         return print_matches(strings, open_input(argc == 3 ? argv[2] : "-")) ? 0 : 1;
     } catch (const std::exception& failure) {
-        if (std::strstr(failure.what(), "is longer than a chunk") != nullptr)
+        const auto* const own = dynamic_cast<const sluice::error*>(&failure);
+        if (own != nullptr && std::strcmp(own->operation(), "record") == 0)
             std::fprintf(stderr, "find_lines: a line is longer than %zu bytes\n", chunk_bytes);
         std::fprintf(stderr, "find_lines: %s\n", failure.what());
         return 2;

@@ -46,7 +46,7 @@ TEST_F(Files, ErrorsNameTheFile) {
     const words in = noise(400'000);
     collector out;
     EXPECT_ERROR("cannot open '/no/such file': No such file", sluice::file_source("/no/such file"));
-    EXPECT_ERROR("Is a directory", sluice::file_source(testing::TempDir()));
+    EXPECT_ERROR("Is a directory", sluice::file_source{testing::TempDir()});
     EXPECT_ERROR("cannot write '/dev/full': No space left",
                  run(pipeline, in, sluice::file_sink("/dev/full")));
     close_end(0);

@@ -13,7 +13,7 @@ using namespace support;
 
 template <class T>
 struct doubled {
-    __device__ T operator()(T x) const { return x + x; }
+    __device__ T operator()(const T& x) const { return x + x; }
 };
 
 TEST(Cuda, ElementsMayBeHalvesAndBfloats) {

@@ -102,6 +102,7 @@ TEST(Process, AForkedChildIsRefusedAndHarmsNothing) {
     EXPECT_EQ(status, 0);
     EXPECT_TRUE(mixes_right(*pipeline));
 
+    stream->sync();
     (*pinned)[7] = 42;
     sluice::copy(*stream, *pinned, *device);
     stream->sync();

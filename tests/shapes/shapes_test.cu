@@ -223,7 +223,8 @@ TEST(Shapes, OverflowOfAChunkOrOfTheOutputThrows) {
     const guarded out(memory::pinned, 199);
     simple_pipeline tight = repeating().at_most<result>(19).copy_out<result>().build(
         {.chunk_items = 10, .debug = {.shake_seed = 1}});
-    EXPECT_ERROR("appended 20 elements to 'result', which has room for 19", run(tight, twos, out));
+    EXPECT_ERROR("append: a chunk appended 20 elements to 'result', which has room for 19",
+                 run(tight, twos, out));
     simple_pipeline roomy =
         repeating().at_most<result>(20).copy_out<result>().build({.chunk_items = 10});
     EXPECT_ERROR("overflows its range of 199 elements", run(roomy, twos, out));

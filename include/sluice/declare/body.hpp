@@ -82,14 +82,15 @@ bare_types<Parameters...> parameters_of(Result (Class::*)(Parameters...));
 template <class Result, class Class, class... Parameters>
 bare_types<Parameters...> parameters_of(Result (Class::*)(Parameters...) const);
 
+template <class Body, class... Parameters>
+concept void_callable = std::is_void_v<std::invoke_result_t<Body&, Parameters...>>;
+
 /// A span of const would bind where a stage declared a write, so where a body has one signature
 /// it must be exact.
 template <class Body, class... Parameters>
 constexpr bool body_matches() {
     using wanted = bare_types<Parameters...>;
-    if constexpr (!std::is_invocable_v<Body&, Parameters...>)
-        return false;
-    else if constexpr (!std::is_void_v<std::invoke_result_t<Body&, Parameters...>>)
+    if constexpr (!void_callable<Body, Parameters...>)
         return false;
     else if constexpr (requires { detail::parameters_of(&Body::operator()); })
         return std::is_same_v<decltype(detail::parameters_of(&Body::operator())), wanted>;

@@ -113,14 +113,14 @@ private:
         tag_binding& bound = run_.shape.tags[tag];
         appended_count& count = run_.memory.count(tag, chunk.slot);
         if (count.elements > run_.appendable_elements(tag))
-            refuse("run",
+            refuse("append",
                    "a chunk appended %llu elements to '%s', which has room for %zu; raise "
                    "its width or at_most",
                    count.elements, spec.name().c_str(), run_.appendable_elements(tag));
         count.output_offset = bound.appended_bytes;
         bound.appended_bytes += count.elements * spec.element_bytes;
         if (bound.out.has_length() && bound.appended_bytes > bound.out.bytes)
-            refuse("run",
+            refuse("append",
                    "the output '%s' overflows its range of %zu elements; bind a longer one, "
                    "or a sink",
                    spec.name().c_str(), bound.out.bytes / spec.element_bytes);

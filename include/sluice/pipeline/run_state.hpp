@@ -78,7 +78,7 @@ inline std::size_t cut_elements(const tag_spec& spec, const char* elements, std:
 
 [[noreturn]] inline void refuse_long_record(const tag_spec& spec, std::size_t offset,
                                             std::size_t capacity) {
-    refuse("run",
+    refuse("record",
            "the record of '%s' at offset %zu is longer than a chunk of %zu; raise chunk_items",
            spec.name().c_str(), offset, capacity);
 }
