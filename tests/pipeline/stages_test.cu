@@ -174,6 +174,9 @@ TEST(Stages, OnlyThoseThatSaySoGetMappedMemory) {
         simple(body, sluice::touches_once).build({.route = sluice::route::mapped});
     run(marked, in, out);
     EXPECT_EQ(seen, in.data());
+    simple_pipeline shaken = simple(body, sluice::touches_once).build({.debug = {.shake_seed = 1}});
+    run(shaken, in, out);
+    EXPECT_NE(seen, in.data());
     run(marked, in, in);
     EXPECT_NE(seen, in.data());
     EXPECT_EQ(marked.options().route, sluice::route::copies);
@@ -315,6 +318,21 @@ TEST(Tune, LeavesInPlaceDataAndStateAloneAndKeepsWhatItReturns) {
     EXPECT_EQ(count[0], 4005U);
     EXPECT_ERROR("source or sink", pipeline.tune(from<source>(dribble({})), to<source>(data),
                                                  from<total>(count), to<total>(count)));
+}
+
+TEST(Tune, ChangesOnlyWhatBuildLeftOpen) {
+    const auto body = [](sluice::chunk c, in_span in, out_span out) {
+        EXPECT_EQ(c.capacity, 500U);
+        mix_body(c, in, out);
+    };
+    simple_pipeline pipeline =
+        simple(body, sluice::touches_once).build({.depth = 3, .chunk_items = 500});
+    const words in = noise(2000);
+    words out(in.size());
+    const sluice::options best = pipeline.tune(from<source>(in), to<result>(out));
+    EXPECT_EQ(best.depth, 3);
+    EXPECT_NE(best.route, sluice::route::automatic);
+    EXPECT_EQ(out, mixed(in));
 }
 
 } // namespace stages_test

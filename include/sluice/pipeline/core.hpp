@@ -24,7 +24,7 @@ protected:
 /// A built pipeline, with the types gone. Its parts do the work; it takes a run through them.
 class core {
 public:
-    core(blueprint print, const options& wanted) {
+    core(blueprint print, const options& wanted) : as_built(wanted) {
         state.print = std::move(print);
         choices.configure(wanted);
     }
@@ -74,6 +74,7 @@ public:
         steps.raise();
     }
 
+    const options as_built;
     run_gate gate;
     run_state state;
     planner choices{state};

@@ -59,8 +59,8 @@ public:
     }
 
     /// Times chunk sizes, depths, streams, threads and routes on these ranges, keeps the best and
-    /// returns it. It calls the bodies many times. Outputs are overwritten, except that data bound
-    /// in place, states and partials are left as they were.
+    /// returns it. Options that were given to `build` stay. It calls the bodies many times. Outputs
+    /// are overwritten, except that data bound in place, states and partials are left as they were.
     /// @throws error as `run` does, or if a source or sink is bound.
     template <detail::run_argument... Arguments>
     sluice::options tune(const Arguments&... arguments) {

@@ -36,8 +36,10 @@ public:
     void choose() {
         const chunk_problem by_copies = measure(nullptr);
         const bool small = run_.shape.items <= most_bytes_mapped_by_default / by_copies.link_bytes;
+        // Shaking cannot poison or guard the user's own memory.
+        const bool by_default = small && requested_.debug.shake_seed == 0;
         const bool mapped =
-            requested_.route == route::mapped || (requested_.route == route::automatic && small);
+            requested_.route == route::automatic ? by_default : requested_.route == route::mapped;
         const routed_plan& routed = routes_.find(run_.print, run_.shape, mapped && may_map());
         run_.routed = &routed;
 

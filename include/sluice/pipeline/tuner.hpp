@@ -16,7 +16,7 @@ public:
         const options before = core_.choices.requested();
         try {
             shield_outputs();
-            const options best = search(before);
+            const options best = search();
             adopt(best);
             core_.prepare(given_);
             return best;
@@ -72,22 +72,21 @@ private:
             refuse("tune", "a source or sink cannot be run many times; bind ranges of sample data");
     }
 
-    options search(const options& before) {
-        options start;
-        start.debug = before.debug;
-        start.route = route::copies;
-        // These change what a chunk may hold, and so whether the run succeeds.
+    // What the user set stays: a chunk may be a minibatch, or have scratch memory sized for it.
+    options search() {
+        options start = core_.as_built;
+        chunk_is_fixed_ = start.chunk_items != 0;
+        // With these, the chunk size decides whether a run succeeds.
         for (const tag_spec& spec : core_.state.print.tags)
             chunk_is_fixed_ = chunk_is_fixed_ || spec.cut || spec.most_appended != 0;
-        if (chunk_is_fixed_) start.chunk_items = before.chunk_items;
+        if (start.route != route::automatic) return descend(start).tried;
 
-        trial best = descend(start);
-        if (core_.choices.may_map()) {
-            start.route = route::mapped;
-            const trial mapped = descend(start);
-            if (wins_rematch(mapped.tried, best.tried, 1)) best = mapped;
-        }
-        return best.tried;
+        start.route = route::copies;
+        const trial copied = descend(start);
+        if (!core_.choices.may_map()) return copied.tried;
+        start.route = route::mapped;
+        const trial mapped = descend(start);
+        return wins_rematch(mapped.tried, copied.tried, 1) ? mapped.tried : copied.tried;
     }
 
     trial descend(const options& start) {
@@ -125,7 +124,8 @@ private:
     void vary(trial& best, int options::* field, int value) {
         options next = best.tried;
         next.*field = value;
-        if (value >= 1 && value <= most_slots && next != best.tried) consider(best, next);
+        if (core_.as_built.*field == 0 && value >= 1 && value <= most_slots && next != best.tried)
+            consider(best, next);
     }
 
     bool consider(trial& best, const options& next) {
