@@ -33,7 +33,7 @@ GROUPS = [
     ),
 ]
 
-WIDTH, LEFT, ROW = 760, 240, 24
+WIDTH, LEFT, ROW = 780, 260, 24
 INK, OURS, THEIRS = "#7d8590", "#2f81f7", "#9aa4af"  # Legible on light and dark pages.
 
 
