@@ -10,7 +10,6 @@ namespace sluice::detail {
 struct step_origin {
     verb what = verb::on; ///< `on` for a step that only waits or records.
     int subject = none;   ///< A copy's tag, or a stage's number.
-    int first_word = 0;   ///< Of a stage's clauses, which match its accesses one for one.
 };
 
 /// A declaration as a plan. Buffers, and lanes written by hand, are numbered as their tags are.
@@ -29,7 +28,7 @@ public:
     constexpr explicit lowering(const declaration& declared)
         : declared_(declared), tags_(declared.tag_count), next_lane_(declared.tag_count + 2) {
         result_.schedule.buffers.resize(declared.tag_count);
-        for (int at = 0; at < declared.word_count; ++at) take(declared.words[at], at);
+        for (const word& each : declared) take(each);
         if (declared.how == style::inferred) {
             choose_stage_lanes();
             infer_waits(result_.schedule);
@@ -47,7 +46,7 @@ private:
         bool appended = false;
     };
 
-    constexpr void take(const word& next, int at) {
+    constexpr void take(const word& next) {
         if (next.kind != tag_kind::label)
             result_.schedule.buffers[next.tag] = sharing_of(next.kind);
         if (next.what == verb::on) {
@@ -64,7 +63,7 @@ private:
             add_step({next.what, next.tag})
                 .accesses.push_back({next.tag, in ? access_mode::write : access_mode::read});
         } else if (next.is_stage()) {
-            add_step({next.what, stages_++, at + 1}).on_host = next.what == verb::host_stage;
+            add_step({next.what, stages_++}).on_host = next.what == verb::host_stage;
         } else if (next.is_clause()) {
             result_.schedule.steps.back().accesses.push_back({next.tag, mode_of(next)});
         }

@@ -62,10 +62,7 @@ public:
     cursor& operator[](int step) noexcept { return cursors_[step]; }
     const cursor& operator[](int step) const noexcept { return cursors_[step]; }
 
-    std::size_t lag(reach of) const noexcept {
-        if (of == reach::same_chunk) return 0;
-        return of == reach::previous_chunk ? 1 : depth_;
-    }
+    std::size_t lag(reach of) const noexcept { return chunks_back(of, depth_); }
 
     /// What keeps `step` from starting its next chunk, or null. A device step needs the device
     /// steps before it only enqueued, since its stream can wait for those.

@@ -166,8 +166,7 @@ private:
     }
 
     std::size_t distance(const step_wait& wait) const noexcept {
-        if (wait.of == reach::same_chunk) return 0;
-        return wait.of == reach::previous_chunk ? 1 : depth();
+        return chunks_back(wait.of, depth());
     }
 
     std::size_t depth() const noexcept { return static_cast<std::size_t>(passes_.size()); }

@@ -2,6 +2,8 @@
 
 #include <sluice/support/list.hpp>
 
+#include <cstddef>
+
 namespace sluice::detail {
 
 /// How many copies of a buffer there are, and what one holds when a chunk begins.
@@ -25,6 +27,12 @@ enum class reach {
     previous_chunk, ///< `wait_previous`
     last_holder,    ///< `wait_reuse`: the chunk that last held this slot
 };
+
+/// How many chunks before the waiter's that one is, with `depth` slots.
+constexpr std::size_t chunks_back(reach of, std::size_t depth) {
+    if (of == reach::same_chunk) return 0;
+    return of == reach::previous_chunk ? 1 : depth;
+}
 
 inline constexpr int none = -1;
 
