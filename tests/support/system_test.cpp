@@ -1,4 +1,5 @@
 #include <sluice/pipeline/chunking.hpp>
+#include <sluice/pipeline/staging_method.hpp>
 #include <sluice/support/cores.hpp>
 #include <sluice/support/streaming_copy.hpp>
 #include <sluice/support/text.hpp>
@@ -27,6 +28,28 @@ TEST(StreamingCopy, CopiesExactlyAtAnyAlignmentWithEveryKindOfStore) {
             }
         }
     }
+}
+
+TEST(SharedCache, TakesLinesAtAnyAlignmentAndLeavesTheirValues) {
+    std::vector<char> data(1000);
+    std::iota(data.begin(), data.end(), 1);
+    const std::vector<char> before = data;
+    for (const std::size_t bytes : {0, 1, 64, 65, 997}) share_lines(&data[3], bytes);
+    EXPECT_EQ(data, before);
+}
+
+TEST(Staging, KeepsSlotsInTheSharedCacheOnlyWhereThatPays) {
+    constexpr store_kind past = store_kind::avx;
+    const staging_method streamed{past, past, false};
+    const auto choose = [](staging_problem problem, std::size_t cache_bytes) {
+        return choose_staging(problem, past, cache_bytes);
+    };
+    EXPECT_EQ(choose({64 * mib, 32 * mib, 16}, 105 * mib),
+              (staging_method{store_kind::ordinary, past, true}));
+    EXPECT_EQ(choose({8 * mib, 16 * mib, 16}, 105 * mib), staging_method{});
+    EXPECT_EQ(choose({64 * mib, 32 * mib, 8}, 105 * mib), streamed);
+    EXPECT_EQ(choose({64 * mib, 64 * mib, 16}, 105 * mib), streamed);
+    EXPECT_EQ(choose({64 * mib, 32 * mib, 16}, 0), streamed);
 }
 
 TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {
@@ -74,6 +97,16 @@ TEST(Chunking, GrowsWithTheInputUpToItsLimits) {
         EXPECT_EQ(choose_chunk(problem), 100U);
     }
     EXPECT_EQ(previous, largest_chunk_bytes / 4);
+}
+
+TEST(Chunking, CutsShortRunsNoFinerThanTheHostCanIssue) {
+    const auto chunks_of = [](std::size_t bytes) {
+        return divide_up(bytes / 4, choose_chunk({bytes / 4, 4, 8, 0, 1000 * mib}));
+    };
+    EXPECT_EQ(chunks_of(64 * kib), 1U);
+    EXPECT_EQ(chunks_of(mib), 3U);
+    EXPECT_EQ(chunks_of(4 * mib), 6U);
+    EXPECT_EQ(chunks_of(64 * mib), 32U);
 }
 
 } // namespace system_test

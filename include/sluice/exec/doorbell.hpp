@@ -12,7 +12,12 @@ public:
 
     void ring(int wakes = INT_MAX) noexcept {
         rings_.fetch_add(1);
-        if (wakes != 0 && sleepers_.load() != 0) futex_wake(rings_, wakes);
+        if (wakes != 0) wake(wakes);
+    }
+
+    /// Passes a ring on to more sleepers.
+    void wake(int count) noexcept {
+        if (sleepers_.load() != 0) futex_wake(rings_, count);
     }
 
     /// Returns once it has rung since `seen` was read, or the time is up.

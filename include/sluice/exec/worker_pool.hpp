@@ -1,35 +1,16 @@
 #pragma once
 
 #include <sluice/exec/doorbell.hpp>
+#include <sluice/exec/job.hpp>
+#include <sluice/exec/job_queue.hpp>
 #include <sluice/resource/error.hpp>
 #include <sluice/support/arithmetic.hpp>
 #include <sluice/support/list.hpp>
 #include <sluice/support/thread.hpp>
-#include <sluice/trace/recorder.hpp>
 
 #include <atomic>
-#include <exception>
 
 namespace sluice::detail::inline SLUICE_ABI {
-
-/// A host step whose waits are satisfied, so that no worker ever waits for another.
-struct job {
-    void (*work)(void* context, job& self, std::size_t piece) = nullptr;
-    void* context = nullptr;
-    step_instance what{};
-    std::size_t pieces = 1;   ///< Different threads may run them at once.
-    bool is_callback = false; ///< The user's code: it may take long, so the driver leaves it alone.
-
-    // The pool's, until it says that the job is done.
-    std::size_t claimed = 0;
-    std::size_t unfinished = 0;
-    job* next = nullptr;
-    std::exception_ptr thrown{};
-    host_interval when{};
-    int done = 0;
-
-    bool is_done() const noexcept { return __atomic_load_n(&done, __ATOMIC_ACQUIRE) != 0; }
-};
 
 /// Threads for host steps. They start when first needed, and sleep when there is no work.
 class worker_pool {
@@ -38,6 +19,14 @@ public:
     worker_pool(const worker_pool&) = delete;
     worker_pool& operator=(const worker_pool&) = delete;
     ~worker_pool() { stop(); }
+
+    /// Makes room for `jobs` unfinished ones. Call it before `hire`, while there are none.
+    void reserve(int jobs) {
+        if (jobs <= lesser(callbacks_.capacity(), copies_.capacity())) return;
+        stop(); // An idle worker may be looking at the queues.
+        callbacks_.reserve(jobs);
+        copies_.reserve(jobs);
+    }
 
     /// Has at least `count` workers. @throws error if the system allows fewer than `needed`.
     void hire(int count, int needed) {
@@ -49,8 +38,6 @@ public:
         }
     }
 
-    int size() const noexcept { return threads_.size(); }
-
     /// Ends the threads. No job may be unfinished.
     void stop() noexcept {
         stopping_.store(true);
@@ -59,25 +46,17 @@ public:
         stopping_.store(false);
     }
 
-    void submit(job& added) {
-        added.claimed = 0;
-        added.unfinished = added.pieces;
-        added.next = nullptr;
-        added.thrown = nullptr;
-        added.when = {};
-        added.done = 0;
-        {
-            const locked lock(mutex_);
-            queue& line = added.is_callback ? callbacks_ : copies_;
-            (line.first != nullptr ? line.last->next : line.first) = &added;
-            line.last = &added;
-        }
+    /// One thread at a time may submit.
+    void submit(job& added) noexcept {
         // A lone copy is done sooner by the driver than by a worker that must be woken.
-        work_.ring(added.is_callback || added.pieces > 1 ? 1 : 0);
+        const int wakes = added.is_callback || added.pieces > 1 ? 1 : 0;
+        added.restart();
+        (added.is_callback ? callbacks_ : copies_).add(added, added.pieces);
+        work_.ring(wakes);
     }
 
     /// Runs one piece of a copy on the calling thread, if there is one.
-    bool help() { return run_one(false); }
+    bool help() noexcept { return run(copies_.claim()); }
 
     /// Counts the calling thread as one that works for this pool's runs.
     void enlist() const noexcept { employer() = this; }
@@ -87,10 +66,7 @@ public:
     doorbell& finished() noexcept { return finished_; }
 
 private:
-    struct queue {
-        job* first = nullptr;
-        job* last = nullptr;
-    };
+    using queue = job_queue<job>;
 
     static const worker_pool*& employer() noexcept {
         static thread_local const worker_pool* pool = nullptr;
@@ -105,7 +81,7 @@ private:
         for (;;) {
             const std::uint32_t seen = pool.work_.rings();
             if (pool.stopping_.load()) return nullptr;
-            if (pool.run_one(true)) continue;
+            if (pool.serve_one()) continue;
             const double start = now();
             while (pool.work_.rings() == seen && now() - start < spin_seconds) {
                 spin_pause();
@@ -115,48 +91,20 @@ private:
         }
     }
 
-    bool run_one(bool callbacks_too) {
-        job* taken = nullptr;
-        std::size_t piece = 0;
-        bool more = false;
-        {
-            const locked lock(mutex_);
-            queue& line = callbacks_too && callbacks_.first != nullptr ? callbacks_ : copies_;
-            taken = line.first;
-            if (taken == nullptr) return false;
-            piece = taken->claimed++;
-            if (taken->claimed == taken->pieces) line.first = taken->next;
-            more = callbacks_.first != nullptr || copies_.first != nullptr;
-        }
+    bool serve_one() noexcept {
+        queue::piece taken = callbacks_.claim();
+        if (taken.of == nullptr) taken = copies_.claim();
         // Each worker wakes two more, which spares the driver the cost of waking them all.
-        if (more && callbacks_too) work_.ring(2);
+        if (taken.of != nullptr && !(callbacks_.empty() && copies_.empty())) work_.wake(2);
+        return run(taken);
+    }
 
-        const double start = now();
-        std::exception_ptr thrown;
-        try {
-            taken->work(taken->context, *taken, piece);
-        } catch (...) {
-            thrown = std::current_exception();
-        }
-        finish_piece(*taken, start, thrown);
+    bool run(queue::piece taken) noexcept {
+        if (taken.of == nullptr) return false;
+        if (taken.of->run(taken.index)) finished_.ring();
         return true;
     }
 
-    void finish_piece(job& whole, double start, std::exception_ptr& thrown) noexcept {
-        const double end = now();
-        {
-            const locked lock(mutex_);
-            if (!whole.thrown) whole.thrown.swap(thrown);
-            host_interval& when = whole.when;
-            when = {when.end == 0 ? start : lesser(when.start, start), greater(when.end, end),
-                    when.busy + end - start};
-            if (--whole.unfinished != 0) return;
-        }
-        __atomic_store_n(&whole.done, 1, __ATOMIC_RELEASE);
-        finished_.ring();
-    }
-
-    mutex mutex_;
     queue callbacks_;
     queue copies_;
     alignas(64) doorbell work_;

@@ -49,9 +49,12 @@ inline std::size_t choose_chunk(const chunk_problem& problem) noexcept {
     if (problem.items == SIZE_MAX || problem.has_cut) return largest;
     if (problem.slot_bytes == 0) return greater<std::size_t>(1, lesser(largest, problem.items));
 
-    const double half_cost_bytes = problem.through_host ? 256 * kib : 64 * kib;
     const double total =
         static_cast<double>(problem.items) * static_cast<double>(problem.link_bytes);
+    // A short run's chunks cross the link faster than the host issues them, so each costs more.
+    const std::size_t direct_cost_bytes = total <= 8 * mib ? 96 * kib : 64 * kib;
+    const double half_cost_bytes =
+        static_cast<double>(problem.through_host ? 256 * kib : direct_cost_bytes);
     const double chunks = std::floor(std::sqrt(total / half_cost_bytes) + 0.25);
     std::size_t items =
         divide_up(problem.items, greater<std::size_t>(1, static_cast<std::size_t>(chunks)));

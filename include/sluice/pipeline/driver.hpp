@@ -195,8 +195,7 @@ private:
             const host_steps::task& task = host_.task_of(step, order_[step].finished);
             if (!task.is_done()) break;
             at(step, task.what.pass);
-            if (task.thrown) std::rethrow_exception(task.thrown);
-            complete(task.what, task.chunk, task.when);
+            complete(task.what, task.chunk, task.result());
         }
         return moved;
     }

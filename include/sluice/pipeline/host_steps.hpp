@@ -22,6 +22,7 @@ public:
         const routed_plan& routed = *run_.routed;
         if (!routed.has_host_steps) return;
         tasks_.resize(greater(tasks_.size(), routed.steps.size() * run_.chosen.depth));
+        pool_.reserve(tasks_.size());
         const bool reads = routed.read_step != none && !routed.steps[routed.read_step].by_caller;
         reader_ = box<chunk_reader>(reads ? given.make_reader(run_) : nullptr);
 
@@ -31,8 +32,8 @@ public:
             for (const tag_binding& bound : run_.shape.tags)
                 bytes += bound.in.bytes + bound.out.bytes;
         }
-        // Data that fits in the caches is better left there.
-        stores_ = bytes > 8 * mib ? best_store_kind() : store_kind::ordinary;
+        method_ = choose_staging({bytes, pinned_bytes_in_use(), run_.chosen.threads},
+                                 best_store_kind(), shared_cache_bytes());
 
         // The driver copies too, but runs no callback. Each source and sink may block a thread.
         int copiers = routed.has_staging ? run_.chosen.threads - 1 : 0;
@@ -50,11 +51,8 @@ public:
         next.chunk = chunk;
         next.what = {step, chunk.index};
         if (routed.what == operation::nothing || routed.what == operation::place) {
-            const double time = now();
             if (routed.what == operation::place) place(routed.subject, chunk);
-            next.thrown = nullptr;
-            next.when = {time, time, 0};
-            next.done = 1;
+            next.skip();
             return;
         }
         next.work = &host_steps::work;
@@ -78,6 +76,14 @@ public:
     worker_pool& pool() noexcept { return pool_; }
 
 private:
+    std::size_t pinned_bytes_in_use() const {
+        std::size_t bytes = 0;
+        for (int tag = 0; tag < run_.print.tags.size(); ++tag)
+            if (run_.print.tags[tag].is_chunked() && run_.routed->used[buffer_of(tag, part::host)])
+                bytes += slots::bytes_for(run_.print.tags[tag], run_.capacity());
+        return bytes * static_cast<std::size_t>(run_.chosen.depth);
+    }
+
     transfer staging(const routed_step& step, const extent& chunk) const {
         return step.what == operation::stage_in
                    ? transfer::inward(run_, step.subject, part::host, chunk)
@@ -104,7 +110,7 @@ private:
                     run_.payload(step.subject, part::host, current.chunk), current.what.bytes,
                     run_.stop_writing);
         } else {
-            staging(step, current.chunk).copy_piece(piece, stores_);
+            staging(step, current.chunk).copy_piece(piece, method_);
         }
     }
 
@@ -131,7 +137,7 @@ private:
     const monitor& monitor_;
     list<task> tasks_;
     box<chunk_reader> reader_;
-    store_kind stores_ = store_kind::ordinary;
+    staging_method method_;
     worker_pool pool_;
 };
 

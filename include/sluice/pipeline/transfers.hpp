@@ -3,8 +3,8 @@
 // Moves one chunk of one buffer between its slot and its binding.
 
 #include <sluice/pipeline/run_state.hpp>
+#include <sluice/pipeline/staging_method.hpp>
 #include <sluice/resource/copy.hpp>
-#include <sluice/support/streaming_copy.hpp>
 
 #include <cstring>
 
@@ -73,16 +73,17 @@ public:
         return greater<std::size_t>(1, divide_up(bytes_, piece_bytes()));
     }
 
-    void copy_piece(std::size_t piece, store_kind stores) const {
+    void copy_piece(std::size_t piece, staging_method method) const {
         const std::size_t first = piece * piece_bytes();
         const std::size_t end = lesser(bytes_, first + piece_bytes());
         const std::size_t item = spec_.item_bytes();
         if (bound_.pitch_bytes == 0) {
-            if (end > first) copy_run(slot_ + first, offset_ + first, end - first, stores);
+            if (end > first) copy_run(slot_ + first, offset_ + first, end - first, method);
         } else {
             for (std::size_t at = first; at < end; at += item)
-                copy_run(slot_ + at, offset_ + at / item * stride(), item, stores);
+                copy_run(slot_ + at, offset_ + at / item * stride(), item, method);
         }
+        if (method.shares_slots) share_lines(slot_ + first, end - first);
         if (lead_bytes_ != 0 && first == 0)
             pad_on_host(spec_, slot_ - lead_bytes_, lead_bytes_, slot_);
         if (tail_bytes_ != 0 && end == bytes_)
@@ -105,13 +106,13 @@ private:
         return whole_items ? round_up(usual, spec_.item_bytes()) : usual;
     }
 
-    void copy_run(char* slot, std::size_t offset, std::size_t bytes, store_kind stores) const {
+    void copy_run(char* slot, std::size_t offset, std::size_t bytes, staging_method method) const {
         if (bound_.source != nullptr)
             bound_.source->read_at(slot, offset, bytes);
         else if (inward_)
-            streaming_copy(stores, slot, bound_.data + offset, bytes);
+            streaming_copy(method.inward, slot, bound_.data + offset, bytes);
         else
-            streaming_copy(stores, bound_.data + offset, slot, bytes);
+            streaming_copy(method.outward, bound_.data + offset, slot, bytes);
     }
 
     void pad(stream_ref on, char* to, std::size_t bytes, const char* item) const {

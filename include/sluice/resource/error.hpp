@@ -55,8 +55,8 @@ namespace sluice::detail::inline SLUICE_ABI {
 
 inline const char* remedy_for(status code) noexcept {
     if (ends_the_context(code))
-        return ". The device is unusable until the process restarts; debug_options::serial finds "
-               "the stage at fault";
+        return ". The device is unusable until the process restarts; with debug.serial set, the "
+               "first error names the stage at fault";
     switch (code) {
     case status_code::no_device:
         return ". No GPU is visible: check nvidia-smi and CUDA_VISIBLE_DEVICES, or link "

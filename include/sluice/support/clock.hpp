@@ -1,16 +1,21 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <ctime>
 
 namespace sluice::detail {
 
-/// Seconds on the monotonic clock. <chrono> adds 0.7 s to every nvcc run.
-inline double now() noexcept {
+/// The monotonic clock. <chrono> adds 0.7 s to every nvcc run.
+inline std::int64_t now_ns() noexcept {
     timespec time{};
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
 }
+
+inline double to_seconds(std::int64_t ns) noexcept { return 1e-9 * static_cast<double>(ns); }
+
+inline double now() noexcept { return to_seconds(now_ns()); }
 
 inline timespec to_timespec(double seconds) noexcept {
     const auto whole = static_cast<std::time_t>(seconds);

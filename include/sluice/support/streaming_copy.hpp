@@ -25,10 +25,10 @@ inline store_kind best_store_kind() noexcept {
 }
 
 // Assembly needs neither <immintrin.h> (0.7 s with nvcc) nor -march, and is as fast in a build
-// without optimisation.
+// without optimisation. The processor's own prefetching stops at each page's end.
 inline void stream_lines(store_kind kind, char* to, const char* from, std::size_t bytes) noexcept {
     if (kind == store_kind::avx) {
-        asm volatile("1: vmovdqu (%1), %%ymm0; vmovdqu 32(%1), %%ymm1\n"
+        asm volatile("1: prefetcht1 8192(%1); vmovdqu (%1), %%ymm0; vmovdqu 32(%1), %%ymm1\n"
                      "vmovntdq %%ymm0, (%0); vmovntdq %%ymm1, 32(%0)\n"
                      "add $64, %0; add $64, %1; sub $64, %2; jnz 1b\n"
                      "sfence; vzeroupper"
