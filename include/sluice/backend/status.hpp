@@ -46,6 +46,8 @@ struct location {
     memory_kind kind = memory_kind::pageable;
     int device = 0;
     void* device_address = nullptr; ///< How kernels reach its first byte; null if they cannot.
+
+    bool operator==(const location&) const = default;
 };
 
 /// A rectangle of bytes to copy.

@@ -48,13 +48,11 @@ public:
         }
     }
 
-    /// Checks the bindings, and chooses and allocates for them. If it throws, nothing has run.
+    /// If it throws, nothing has run.
     void prepare(const run_arguments& given) {
         started_ = now();
         cancelled_ = false;
-        state.shape.bind(state.print, given);
-        choices.choose();
-        choices.arrange();
+        choices.prepare(given);
     }
 
     run_report finish() {

@@ -20,6 +20,7 @@ public:
 
     /// @throws error if the options are bad, or the slots that they ask for do not fit.
     void configure(const options& wanted) {
+        is_prepared_ = false;
         check_options(wanted);
         settle_devices(wanted);
         requested_ = wanted;
@@ -32,6 +33,26 @@ public:
         if (wanted.chunk_items != 0 && !run_.print.runs_once) arrange();
     }
 
+    /// Checks the bindings, and chooses and allocates for them. A run on the ranges of the last
+    /// keeps all that: with cold caches it takes microseconds, which a short run would notice.
+    void prepare(const run_arguments& given) {
+        if (is_prepared_ && run_.shape.rebind(run_.print, given)) return;
+        is_prepared_ = false;
+        run_.shape.bind(run_.print, given);
+        choose();
+        arrange();
+        is_prepared_ = true;
+    }
+
+    bool may_map() const noexcept {
+        for (const step& each : run_.print.steps.schedule.steps)
+            if (each.on_host) return false;
+        for (const stage_spec& stage : run_.print.stages)
+            if (!stage.touches_once || stage.replay) return false;
+        return !run_.shape.overlaps;
+    }
+
+private:
     /// Chooses for the bindings in `run_.shape`.
     void choose() {
         const chunk_problem by_copies = measure(nullptr);
@@ -67,17 +88,6 @@ public:
         if (run_.routed->is_mapped) run_.memory.map_pinned();
     }
 
-    route_cache& routes() noexcept { return routes_; }
-
-    bool may_map() const noexcept {
-        for (const step& each : run_.print.steps.schedule.steps)
-            if (each.on_host) return false;
-        for (const stage_spec& stage : run_.print.stages)
-            if (!stage.touches_once || stage.replay) return false;
-        return !run_.shape.overlaps;
-    }
-
-private:
     static void check_count(const char* name, int value, int most) {
         if (value < 0 || value > most)
             refuse("build", "%s is %d; give 1 to %d, or 0 to have it chosen", name, value, most);
@@ -206,6 +216,7 @@ private:
     int streams_ = 0;
     int least_slots_ = 1;
     int slot_multiple_ = 1;
+    bool is_prepared_ = false;
 };
 
 } // namespace sluice::detail::inline SLUICE_ABI

@@ -33,7 +33,7 @@ public:
     /// @throws error if the bindings do not fit the pipeline or each other.
     void bind(const blueprint& print, const run_arguments& given) {
         reset(print);
-        overlaps = given.count_as_overlap;
+        overlaps = counted_as_overlap_ = given.count_as_overlap;
         if (print.declared.how == style::schedule) items = given.passes;
         for (int i = 0; i < print.inputs.size(); ++i)
             tags[print.inputs[i]].in = locate(print.tags[print.inputs[i]], given.inputs[i]);
@@ -41,6 +41,19 @@ public:
             tags[print.outputs[i]].out = locate(print.tags[print.outputs[i]], given.outputs[i]);
         measure(print);
         for (const int tag : print.outputs) check_overlaps(print, tag);
+    }
+
+    /// Starts over if `given` has the ranges that are bound, still in memory of the same kinds.
+    bool rebind(const blueprint& print, const run_arguments& given) {
+        if (given.count_as_overlap != counted_as_overlap_) return false;
+        if (print.declared.how == style::schedule) return given.passes == items;
+        for (int i = 0; i < print.inputs.size(); ++i)
+            if (!is_unchanged(tags[print.inputs[i]].in, given.inputs[i])) return false;
+        for (int i = 0; i < print.outputs.size(); ++i) {
+            if (!is_unchanged(tags[print.outputs[i]].out, given.outputs[i])) return false;
+            tags[print.outputs[i]].appended_bytes = 0;
+        }
+        return true;
     }
 
     /// Partial items included.
@@ -68,6 +81,17 @@ private:
         tags.resize(print.tags.size());
         items = unknown_length;
         overlaps = false;
+    }
+
+    static bool is_unchanged(const endpoint& bound, const endpoint& given) {
+        if (!bound.is_memory() || !given.is_memory() || given.data != bound.data ||
+            given.bytes != bound.bytes || given.pitch_bytes != bound.pitch_bytes ||
+            given.written != bound.written)
+            return false;
+        // The address may have been pinned, or freed and allocated again.
+        location where;
+        require(api::locate(given.data, given.bytes, where), "locating a binding");
+        return where == bound.where;
     }
 
     static endpoint locate(const tag_spec& spec, endpoint bound) {
@@ -199,6 +223,8 @@ private:
             ++step;
         return step;
     }
+
+    bool counted_as_overlap_ = false;
 };
 
 } // namespace sluice::detail::inline SLUICE_ABI
