@@ -46,8 +46,8 @@ int remove_wait(routed_plan& routed, int which) {
 
 int main(int argc, char** argv) {
     core pipeline(three_steps(), {.streams = 3, .depth = 2, .chunk_items = 64});
-    routed_plan& routed =
-        pipeline.choices.routes().find(pipeline.state.print, pipeline.state.shape, false);
+    // The plan for pinned memory, which the run below will find in the cache.
+    auto& routed = const_cast<routed_plan&>(*pipeline.state.routed);
     if (argc != 2 || remove_wait(routed, std::atoi(argv[1])) != 4) return 2;
 
     sluice::pinned_buffer<int> in(64 * 20), out(in.size());

@@ -10,7 +10,7 @@ namespace sluice::detail::inline SLUICE_ABI {
 /// The routed plans of one blueprint, each made once.
 class route_cache {
 public:
-    routed_plan& find(const blueprint& print, const run_shape& shape, bool mapped) {
+    const routed_plan& find(const blueprint& print, const run_shape& shape, bool mapped) {
         wanted_.resize(print.tags.size());
         for (int tag = 0; tag < wanted_.size(); ++tag) {
             const tag_binding& bound = shape.tags[tag];
