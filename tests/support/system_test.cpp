@@ -1,6 +1,6 @@
 #include <sluice/pipeline/chunking.hpp>
-#include <sluice/pipeline/staging_method.hpp>
 #include <sluice/support/cores.hpp>
+#include <sluice/support/shared_cache.hpp>
 #include <sluice/support/streaming_copy.hpp>
 #include <sluice/support/text.hpp>
 
@@ -36,20 +36,6 @@ TEST(SharedCache, TakesLinesAtAnyAlignmentAndLeavesTheirValues) {
     const std::vector<char> before = data;
     for (const std::size_t bytes : {0, 1, 64, 65, 997}) share_lines(&data[3], bytes);
     EXPECT_EQ(data, before);
-}
-
-TEST(Staging, KeepsSlotsInTheSharedCacheOnlyWhereThatPays) {
-    constexpr store_kind past = store_kind::avx;
-    const staging_method streamed{past, past, false};
-    const auto choose = [](staging_problem problem, std::size_t cache_bytes) {
-        return choose_staging(problem, past, cache_bytes);
-    };
-    EXPECT_EQ(choose({64 * mib, 32 * mib, 16}, 105 * mib),
-              (staging_method{store_kind::ordinary, past, true}));
-    EXPECT_EQ(choose({8 * mib, 16 * mib, 16}, 105 * mib), staging_method{});
-    EXPECT_EQ(choose({64 * mib, 32 * mib, 8}, 105 * mib), streamed);
-    EXPECT_EQ(choose({64 * mib, 64 * mib, 16}, 105 * mib), streamed);
-    EXPECT_EQ(choose({64 * mib, 32 * mib, 16}, 0), streamed);
 }
 
 TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {

@@ -13,6 +13,7 @@ public:
     /// A step at work on one slot.
     struct task : job {
         extent chunk{};
+        staging_method method{};
     };
 
     host_steps(run_state& run, stage_caller& stages, const monitor& watch) noexcept
@@ -32,8 +33,9 @@ public:
             for (const tag_binding& bound : run_.shape.tags)
                 bytes += bound.in.bytes + bound.out.bytes;
         }
-        method_ = choose_staging({bytes, pinned_bytes_in_use(), run_.chosen.threads},
-                                 best_store_kind(), shared_cache_bytes());
+        methods_.begin_run(bytes, run_.chosen.depth);
+        for (int step = 0; step < routed.steps.size(); ++step)
+            if (stages_memory(routed.steps[step])) last_staging_step_ = step;
 
         // The driver copies too, but runs no callback. Each source and sink may block a thread.
         int copiers = routed.has_staging ? run_.chosen.threads - 1 : 0;
@@ -57,13 +59,15 @@ public:
         }
         next.work = &host_steps::work;
         next.context = this;
-        next.is_callback =
-            routed.what != operation::stage_in && routed.what != operation::stage_out;
+        next.is_callback = !stages_memory(routed);
         next.pieces = 1;
         if (!next.is_callback) {
             const transfer copy = staging(routed, chunk);
             next.pieces = copy.pieces();
             next.what.bytes = copy.bytes();
+            next.method =
+                routed.what == operation::stage_in ? methods_.inward() : methods_.outward();
+            if (step == last_staging_step_) methods_.note_chunk(chunk.index, chunk.offset, now());
         }
         pool_.submit(next);
     }
@@ -76,12 +80,8 @@ public:
     worker_pool& pool() noexcept { return pool_; }
 
 private:
-    std::size_t pinned_bytes_in_use() const {
-        std::size_t bytes = 0;
-        for (int tag = 0; tag < run_.print.tags.size(); ++tag)
-            if (run_.print.tags[tag].is_chunked() && run_.routed->used[buffer_of(tag, part::host)])
-                bytes += slots::bytes_for(run_.print.tags[tag], run_.capacity());
-        return bytes * static_cast<std::size_t>(run_.chosen.depth);
+    static bool stages_memory(const routed_step& step) noexcept {
+        return step.what == operation::stage_in || step.what == operation::stage_out;
     }
 
     transfer staging(const routed_step& step, const extent& chunk) const {
@@ -110,7 +110,7 @@ private:
                     run_.payload(step.subject, part::host, current.chunk), current.what.bytes,
                     run_.stop_writing);
         } else {
-            staging(step, current.chunk).copy_piece(piece, method_);
+            staging(step, current.chunk).copy_piece(piece, current.method);
         }
     }
 
@@ -137,7 +137,8 @@ private:
     const monitor& monitor_;
     list<task> tasks_;
     box<chunk_reader> reader_;
-    staging_method method_;
+    staging_chooser methods_;
+    int last_staging_step_ = none;
     worker_pool pool_;
 };
 

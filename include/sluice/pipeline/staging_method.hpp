@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/support/arithmetic.hpp>
+#include <sluice/support/contest.hpp>
 #include <sluice/support/shared_cache.hpp>
 #include <sluice/support/streaming_copy.hpp>
 
@@ -8,35 +8,66 @@
 
 namespace sluice::detail {
 
-/// How threads copy between the user's memory and pinned slots. All ways give the same bits.
+/// How a thread copies between the user's memory and a pinned slot. All ways give the same bits.
 struct staging_method {
-    store_kind inward = store_kind::ordinary;
-    store_kind outward = store_kind::ordinary;
-    bool shares_slots = false; ///< They leave the slots in the shared cache.
+    store_kind stores = store_kind::ordinary;
+    bool shares_slot = false; ///< It then moves the slot from its own cache to the shared one.
 
     bool operator==(const staging_method&) const = default;
-};
-
-struct staging_problem {
-    std::size_t bytes = 0;      ///< Of the whole run, both ways.
-    std::size_t slot_bytes = 0; ///< Of all the pinned slots, as far as chunks fill them.
-    int threads = 1;
 };
 
 /// Data that fits in the cores' own caches is better left there.
 inline constexpr std::size_t most_bytes_staged_plainly = 8 * mib;
 
-/// With this many, memory is the limit. With fewer the cores are, and they store faster past the
-/// cache than into it.
-inline constexpr int least_threads_to_share_slots = 12;
+/// Slots that stay in the shared cache spare the memory half of its traffic. That is a fifth faster
+/// on one host and two fifths slower on the next, with the same processor, so the ways are timed.
+class staging_chooser {
+public:
+    explicit staging_chooser(store_kind streaming = best_store_kind(),
+                             bool can_share = can_share_lines()) noexcept
+        : streaming_(streaming), can_share_(can_share) {}
 
-/// Slots that stay in the shared cache spare the memory half of its traffic.
-inline staging_method choose_staging(const staging_problem& problem, store_kind streaming,
-                                     std::size_t cache_bytes) noexcept {
-    if (problem.bytes <= most_bytes_staged_plainly) return {};
-    if (problem.threads >= least_threads_to_share_slots && problem.slot_bytes <= cache_bytes / 2)
-        return {store_kind::ordinary, streaming, true};
-    return {streaming, streaming, false};
-}
+    /// `bytes` are those of the whole run, both ways.
+    void begin_run(std::size_t bytes, int depth) noexcept {
+        is_small_ = bytes <= most_bytes_staged_plainly;
+        depth_ = static_cast<std::size_t>(depth);
+    }
+
+    staging_method inward() const noexcept {
+        if (is_small_) return {};
+        if (ways_.turn() == past_the_cache) return {streaming_, false};
+        return {store_kind::ordinary, true};
+    }
+
+    staging_method outward() const noexcept {
+        if (is_small_) return {};
+        return {streaming_, ways_.turn() == all_slots_shared};
+    }
+
+    /// Call it for each chunk in turn, as it reaches the last step that stages.
+    void note_chunk(std::size_t index, std::size_t items_before, double time) noexcept {
+        if (is_small_ || !can_share_) return;
+        // A round takes each slot four times. The first is not timed: it is as another way left it.
+        const std::size_t place = index % (4 * depth_);
+        if (place == depth_) {
+            timed_since_ = time;
+            timed_from_ = items_before;
+        } else if (place == 4 * depth_ - 1) {
+            ways_.end_round((time - timed_since_) /
+                            static_cast<double>(items_before - timed_from_));
+        }
+    }
+
+private:
+    enum { past_the_cache, inward_slots_shared, all_slots_shared, way_count };
+
+    contest<way_count> ways_;
+    store_kind streaming_;
+    bool can_share_;
+    bool is_small_ = true;
+    std::size_t depth_ = 1;
+    std::size_t timed_from_ = 0;
+    double timed_since_ = 0;
+};
 
 } // namespace sluice::detail

@@ -83,7 +83,7 @@ public:
             for (std::size_t at = first; at < end; at += item)
                 copy_run(slot_ + at, offset_ + at / item * stride(), item, method);
         }
-        if (method.shares_slots) share_lines(slot_ + first, end - first);
+        if (method.shares_slot) share_lines(slot_ + first, end - first);
         if (lead_bytes_ != 0 && first == 0)
             pad_on_host(spec_, slot_ - lead_bytes_, lead_bytes_, slot_);
         if (tail_bytes_ != 0 && end == bytes_)
@@ -110,9 +110,9 @@ private:
         if (bound_.source != nullptr)
             bound_.source->read_at(slot, offset, bytes);
         else if (inward_)
-            streaming_copy(method.inward, slot, bound_.data + offset, bytes);
+            streaming_copy(method.stores, slot, bound_.data + offset, bytes);
         else
-            streaming_copy(method.outward, bound_.data + offset, slot, bytes);
+            streaming_copy(method.stores, bound_.data + offset, slot, bytes);
     }
 
     void pad(stream_ref on, char* to, std::size_t bytes, const char* item) const {

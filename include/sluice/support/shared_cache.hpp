@@ -5,26 +5,23 @@
 
 #include <cstddef>
 
-#include <unistd.h>
-
 namespace sluice::detail {
 
-#if defined(__x86_64__) && defined(_SC_LEVEL3_CACHE_SIZE) && !defined(__CUDA_ARCH__)
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
 
-inline std::size_t query_shared_cache() noexcept {
+inline bool query_cldemote() noexcept {
     constexpr unsigned has_cldemote = 1U << 25; // In ECX of leaf 7, which any AVX2 processor has.
-    if (!__builtin_cpu_supports("avx2")) return 0;
+    if (!__builtin_cpu_supports("avx2")) return false;
     unsigned leaf = 7;
     unsigned features = 0;
     asm("cpuid" : "+a"(leaf), "+c"(features) : : "rbx", "rdx");
-    const long bytes = (features & has_cldemote) != 0 ? sysconf(_SC_LEVEL3_CACHE_SIZE) : 0;
-    return bytes > 0 ? static_cast<std::size_t>(bytes) : 0;
+    return (features & has_cldemote) != 0;
 }
 
-/// Its size, or 0 where `share_lines` does nothing.
-inline std::size_t shared_cache_bytes() noexcept {
-    static const std::size_t bytes = query_shared_cache(); // cpuid is slow in a virtual machine.
-    return bytes;
+/// False where `share_lines` does nothing.
+inline bool can_share_lines() noexcept {
+    static const bool can = query_cldemote(); // cpuid is slow in a virtual machine.
+    return can;
 }
 
 /// Moves memory there from this core's cache. It is a hint, which older processors ignore.
@@ -38,7 +35,7 @@ inline void share_lines(const char* first, std::size_t bytes) noexcept {
 
 #else
 
-inline std::size_t shared_cache_bytes() noexcept { return 0; }
+inline bool can_share_lines() noexcept { return false; }
 inline void share_lines(const char*, std::size_t) noexcept {}
 
 #endif
