@@ -281,6 +281,17 @@ TEST(Shapes, HostStagesBeforeBetweenAndAfter) {
     });
 }
 
+TEST(Shapes, AHostStageAddsNoStreamForItsCopies) {
+    simple_pipeline pipeline = sluice::make_pipeline()
+                                   .copy_in<source>()
+                                   .compute<reads<source>, writes<scratch>>(mix_body)
+                                   .compute_on_host<updates<scratch>>(mix_on_host)
+                                   .compute<reads<scratch>, writes<result>>(mix_body)
+                                   .copy_out<result>()
+                                   .build();
+    EXPECT_EQ(pipeline.options().streams, 6); // One each way, and two for each lane of kernels.
+}
+
 struct gpu;
 struct cpu;
 struct on_gpu;

@@ -18,21 +18,18 @@ struct chunk_problem {
     std::size_t halo_items = 0;
     std::size_t memory_bytes = 0; ///< What one slot may take.
     bool through_host = false;    ///< Host steps touch the data.
-    bool has_host_stages = false;
     bool has_cut = false;
 };
 
-// Pinned slots cost about half a millisecond a MiB to make, and the host's caches serve small ones
-// better. Past 8 MiB, the cost of a copy's start no longer shows.
-inline constexpr std::size_t largest_host_chunk_bytes = 2 * mib;
+// Pinned slots take time to make, but with 2 MiB ones staging is a tenth slower. Past 8 MiB, the
+// cost of a copy's start no longer shows.
+inline constexpr std::size_t largest_host_chunk_bytes = 4 * mib;
 inline constexpr std::size_t largest_chunk_bytes = 8 * mib;
 inline constexpr std::size_t largest_mapped_chunk_bytes = 64 * mib;
 
 /// The most items that a chosen chunk has. Slots are made for it, whatever the first run needs.
 inline std::size_t largest_chunk(const chunk_problem& problem) noexcept {
     std::size_t bytes = problem.through_host ? largest_host_chunk_bytes : largest_chunk_bytes;
-    // One thread has a host stage's whole chunk, and each chunk makes several trips to the host.
-    if (problem.has_host_stages) bytes *= 2;
     if (problem.slot_bytes == 0) bytes = largest_mapped_chunk_bytes;
     const std::size_t items = greater(bytes / problem.link_bytes, 8 * problem.halo_items);
     const std::size_t affordable =

@@ -203,7 +203,6 @@ private:
         problem.through_host =
             routed != nullptr && (routed->has_staging || routed->has_host_stages ||
                                   routed->read_step != none || routed->callbacks != 0);
-        problem.has_host_stages = routed != nullptr && routed->has_host_stages;
         return problem;
     }
 

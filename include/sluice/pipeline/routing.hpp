@@ -111,8 +111,16 @@ private:
     void ensure(int tag, part side) {
         if (side == part::device ? tags_[tag].on_device : tags_[tag].on_host) return;
         if (print_.tags[tag].appended) ensure_count(tag);
-        transfer(tag, side,
-                 first_added_lane_ + (side == part::device ? to_device_lane : to_host_lane));
+        transfer(tag, side, lane_towards(side, tag));
+    }
+
+    // Two streams that copy the same way lose microseconds at each change of turn. But a lane
+    // written by hand is the user's, and a state must not queue behind the chunk's output.
+    int lane_towards(part side, int tag) const {
+        const bool up = side == part::device;
+        if (print_.declared.how == style::inferred && print_.tags[tag].is_chunked())
+            return tags_.size() + (up ? inferred_upload : inferred_download);
+        return first_added_lane_ + (up ? to_device_lane : to_host_lane);
     }
 
     // On a lane of its own: behind a download, eight bytes would hold up the kernels' stream.
