@@ -86,7 +86,11 @@ private:
         if (!core_.choices.may_map()) return copied.tried;
         start.route = route::mapped;
         const trial mapped = descend(start);
-        return wins_rematch(mapped.tried, copied.tried, 1) ? mapped.tried : copied.tried;
+        // The best of three: the route matters most, and other load on the link comes and goes.
+        const auto mapping_wins = [&] { return wins_rematch(mapped.tried, copied.tried, 1); };
+        const bool first = mapping_wins();
+        const bool maps = mapping_wins() == first ? first : mapping_wins();
+        return maps ? mapped.tried : copied.tried;
     }
 
     trial descend(const options& start) {
