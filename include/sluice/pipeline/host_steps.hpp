@@ -34,11 +34,9 @@ public:
                 bytes += bound.in.bytes + bound.out.bytes;
         }
         methods_.begin_run(bytes, run_.chosen.depth);
-        for (int step = 0; step < routed.steps.size(); ++step)
-            if (stages_memory(routed.steps[step])) last_staging_step_ = step;
 
         // The driver copies too, but runs no callback. Each source and sink may block a thread.
-        int copiers = routed.has_staging ? run_.chosen.threads - 1 : 0;
+        int copiers = routed.has_staging() ? run_.chosen.threads - 1 : 0;
         if (bytes / (256 * kib) < static_cast<std::size_t>(copiers))
             copiers = static_cast<int>(bytes / (256 * kib));
         const int needed = routed.callbacks + (routed.has_host_stages ? 1 : 0);
@@ -59,7 +57,7 @@ public:
         }
         next.work = &host_steps::work;
         next.context = this;
-        next.is_callback = !stages_memory(routed);
+        next.is_callback = !routed.is_staging();
         next.pieces = 1;
         if (!next.is_callback) {
             const transfer copy = staging(routed, chunk);
@@ -67,7 +65,8 @@ public:
             next.what.bytes = copy.bytes();
             next.method =
                 routed.what == operation::stage_in ? methods_.inward() : methods_.outward();
-            if (step == last_staging_step_) methods_.note_chunk(chunk.index, chunk.offset, now());
+            if (step == run_.routed->last_staging_step)
+                methods_.note_chunk(chunk.index, chunk.offset, now());
         }
         pool_.submit(next);
     }
@@ -80,10 +79,6 @@ public:
     worker_pool& pool() noexcept { return pool_; }
 
 private:
-    static bool stages_memory(const routed_step& step) noexcept {
-        return step.what == operation::stage_in || step.what == operation::stage_out;
-    }
-
     transfer staging(const routed_step& step, const extent& chunk) const {
         return step.what == operation::stage_in
                    ? transfer::inward(run_, step.subject, part::host, chunk)
@@ -138,7 +133,6 @@ private:
     list<task> tasks_;
     box<chunk_reader> reader_;
     staging_chooser methods_;
-    int last_staging_step_ = none;
     worker_pool pool_;
 };
 

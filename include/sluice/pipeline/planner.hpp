@@ -201,7 +201,7 @@ private:
         }
         problem.link_bytes = greater<std::size_t>(1, greater(in, out));
         problem.through_host =
-            routed != nullptr && (routed->has_staging || routed->has_host_stages ||
+            routed != nullptr && (routed->has_staging() || routed->has_host_stages ||
                                   routed->read_step != none || routed->callbacks != 0);
         return problem;
     }

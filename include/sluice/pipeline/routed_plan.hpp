@@ -43,6 +43,10 @@ struct routed_step {
     operation what = operation::nothing;
     int subject = none;     ///< A tag, or for a stage its step in the declared plan.
     bool by_caller = false; ///< A live feed's user does it.
+
+    bool is_staging() const noexcept {
+        return what == operation::stage_in || what == operation::stage_out;
+    }
 };
 
 /// What the choice of steps depends on, for one tag.
@@ -63,11 +67,13 @@ struct routed_plan {
     list<bool> used{}; ///< For each buffer, whether a step touches it.
     list<part> home{}; ///< For each tag, where its value is between chunks.
     int read_step = none;
+    int last_staging_step = none;
     int callbacks = 0; ///< Steps that may block in the user's code: sources and sinks.
     bool has_host_steps = false;
     bool has_host_stages = false;
-    bool has_staging = false;
     bool is_mapped = false;
+
+    bool has_staging() const noexcept { return last_staging_step != none; }
 };
 
 } // namespace sluice::detail::inline SLUICE_ABI

@@ -83,7 +83,7 @@ private:
         const bool on_host = what >= operation::host_stage;
         result_.has_host_steps = result_.has_host_steps || on_host;
         if (what == operation::host_stage) result_.has_host_stages = true;
-        if (what == operation::stage_in || what == operation::stage_out) result_.has_staging = true;
+        if (result_.steps.back().is_staging()) result_.last_staging_step = result_.steps.size() - 1;
         return plan_.add_step(lane == none ? next_lane_++ : lane, on_host);
     }
 

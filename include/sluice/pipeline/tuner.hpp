@@ -108,7 +108,7 @@ private:
             vary(best, &options::streams, best.tried.streams - 1);
             vary(best, &options::streams, best.tried.streams * 2);
         }
-        if (core_.state.routed->has_staging || core_.state.routed->has_host_stages) {
+        if (core_.state.routed->has_staging() || core_.state.routed->has_host_stages) {
             vary(best, &options::threads, best.tried.threads * 3 / 4);
             vary(best, &options::threads, best.tried.threads / 2);
         }
