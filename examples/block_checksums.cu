@@ -111,7 +111,6 @@ double time_in_series(const char* path, const std::vector<std::uint32_t>& table,
 void checksum_file(const char* path) {
     sluice::file_source file(path);
     const std::vector<std::uint32_t> table = make_tables();
-    std::uint64_t digest = 0;
 
     auto pipeline =
         sluice::make_pipeline()
@@ -121,27 +120,33 @@ void checksum_file(const char* path) {
             .compute<sluice::reads<bytes, tables>, sluice::writes<checksums>>(checksum_chunk)
             .copy_out<checksums>()
             .build({.streams = 10}); // A chunk's kernel fills few SMs, so let eight run at once.
-    const sluice::run_report report =
-        pipeline.run(sluice::from<tables>(table), sluice::from<bytes>(file),
-                     sluice::to<checksums>([&](std::span<const std::uint32_t> sums) {
-                         digest = fold(digest, sums);
-                         print(sums);
-                     }));
+    const sluice::run_report report = pipeline.run(
+        sluice::from<tables>(table), sluice::from<bytes>(file),
+        sluice::to<checksums>([](std::span<const std::uint32_t> sums) { print(sums); }));
 
     if (!sluice::uses_gpu) {
         std::fputs("host back end (no GPU, so no timing)\n", stderr);
         return;
     }
     const auto size = static_cast<double>(report.bytes_in - table.size() * sizeof table[0]);
-    struct stat status = {};
-    const bool can_reread = size != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    const double serial = can_reread ? time_in_series(path, table, digest) : 0;
-    std::fprintf(stderr, "CUDA back end: %.1f MB at %.2f GB/s", size / 1e6,
+    std::fprintf(stderr, "CUDA back end: %.1f MB at %.2f GB/s\n", size / 1e6,
                  size / 1e9 / report.seconds);
-    if (serial != 0)
-        std::fprintf(stderr, ", %.2fx the speed of read, copy, compute, copy in series",
-                     serial / report.seconds);
-    std::fputs("\n", stderr);
+
+    // That run may have waited for the disk, which a serial one would not. So compare a second.
+    struct stat status = {};
+    if (size == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return;
+    sluice::file_source same_file(path);
+    std::uint64_t digest = 0;
+    const sluice::run_report again =
+        pipeline.run(sluice::from<tables>(table), sluice::from<bytes>(same_file),
+                     sluice::to<checksums>([&](std::span<const std::uint32_t> sums) {
+                         digest = fold(digest, sums);
+                     }));
+    const double serial = time_in_series(path, table, digest);
+    if (serial == 0 || again.bytes_in != report.bytes_in) return;
+    std::fprintf(stderr,
+                 "again: %.2f GB/s, %.2fx the speed of read, copy, compute, copy in series\n",
+                 size / 1e9 / again.seconds, serial / again.seconds);
 }
 
 } // namespace
