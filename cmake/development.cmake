@@ -43,6 +43,11 @@ add_library(sluice_warnings INTERFACE)
 target_compile_options(sluice_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall$<COMMA>-Wextra>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # clang gives it for nvcc's own wrapper, wherever an extended lambda without captures is copied.
+  target_compile_options(sluice_warnings INTERFACE
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-deprecated-copy>")
+endif()
 if(SLUICE_WARNINGS_AS_ERRORS)
   target_compile_options(sluice_warnings INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
