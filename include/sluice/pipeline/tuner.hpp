@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/pipeline/core.hpp>
+#include <sluice/support/series.hpp>
 
 #include <string>
 
@@ -86,10 +87,9 @@ private:
         if (!core_.choices.may_map()) return copied.tried;
         start.route = route::mapped;
         const trial mapped = descend(start);
-        // The best of three: the route matters most, and other load on the link comes and goes.
-        const auto mapping_wins = [&] { return wins_rematch(mapped.tried, copied.tried, 1); };
-        const bool first = mapping_wins();
-        const bool maps = mapping_wins() == first ? first : mapping_wins();
+        // The route matters most, and other load on the link moves its speed by a tenth.
+        const bool maps = wins_series([&] { return time(mapped.tried).seconds; },
+                                      [&] { return time(copied.tried).seconds; });
         return maps ? mapped.tried : copied.tried;
     }
 
@@ -135,8 +135,7 @@ private:
     bool consider(trial& best, const options& next) {
         try {
             const trial challenger = time(next);
-            if (challenger.seconds >= best.seconds ||
-                !wins_rematch(challenger.tried, best.tried, 0.995))
+            if (challenger.seconds >= best.seconds || !wins_rematch(challenger.tried, best.tried))
                 return false;
             best = challenger;
             return true;
@@ -147,9 +146,9 @@ private:
     }
 
     /// The best so far was timed a while ago, and was picked for being low.
-    bool wins_rematch(const options& challenger, const options& holder, double margin) {
+    bool wins_rematch(const options& challenger, const options& holder) {
         const double to_beat = time(holder).seconds;
-        return time(challenger).seconds < margin * to_beat;
+        return time(challenger).seconds < 0.995 * to_beat;
     }
 
     /// The median of 3 to 41 runs, as many as fit in about 10 ms, after one to warm up.
