@@ -130,7 +130,12 @@ void analyse(const recorder& record, const display& show) {
     const auto show_frames = [&](std::span<const float> chunk) {
         for (std::size_t at = 0; at < chunk.size(); at += bins) show(chunk.subspan(at, bins));
     };
-    while (feed.take(show_frames)) {
+    try {
+        while (feed.take(show_frames)) {
+        }
+    } catch (...) {
+        feed.close(); // Else `push` would wait for ever.
+        throw;
     }
     producer.get();
 }

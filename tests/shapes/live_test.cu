@@ -3,6 +3,7 @@
 #include <support/pipelines.hpp>
 
 #include <atomic>
+#include <chrono>
 #include <future>
 #include <thread>
 
@@ -193,6 +194,43 @@ TEST(Feed, AFlushedChunkComesBackAndAClosedFeedRefusesMore) {
     feed.close();
     EXPECT_FALSE(feed.take(sink));
     EXPECT_ERROR("closed", feed.push(in));
+}
+
+// Long enough for a thread that waits to give up spinning, and sleep until it is woken.
+void let_others_fall_asleep() { sluice::detail::sleep_for(0.1); }
+
+template <class Result>
+bool ends(const std::future<Result>& call) {
+    return call.wait_for(std::chrono::seconds(20)) == std::future_status::ready;
+}
+
+TEST(Feed, ClosingEndsAPushThatWaitsForRoomAndKeepsWhatItTook) {
+    simple_pipeline pipeline = simple(mix_body).build({.depth = 2, .chunk_items = 10});
+    auto feed = pipeline.start_feed<source, result>();
+    const words in = noise(1000);
+    const std::size_t first = feed.try_push(in);
+    auto producer = std::async(std::launch::async, [&] {
+        EXPECT_ERROR("closed", feed.push(std::span(in).subspan(first)));
+    });
+    let_others_fall_asleep();
+    feed.close();
+    EXPECT_TRUE(ends(producer));
+
+    collector sink;
+    while (feed.take(sink)) {
+    }
+    EXPECT_GE(sink.values.size(), first);
+    EXPECT_EQ(sink.values, mixed(noise(sink.values.size())));
+}
+
+TEST(Feed, ClosingEndsATakeThatWaitsForInput) {
+    simple_pipeline pipeline = simple(mix_body).build();
+    auto feed = pipeline.start_feed<source, result>();
+    auto consumer = std::async(std::launch::async, [&] { return feed.take(collector{}); });
+    let_others_fall_asleep();
+    feed.close();
+    EXPECT_TRUE(ends(consumer));
+    EXPECT_FALSE(consumer.get());
 }
 
 TEST(Feed, OneThreadPushesWhileAnotherTakesPastAHostStage) {

@@ -33,7 +33,8 @@ public:
     /// whose halo has not arrived.
     void flush() { get().flush(false); }
 
-    /// Ends the input. States are copied out once the last result has been taken.
+    /// Ends the input. A `push` that is waiting throws, and what it had taken is still delivered.
+    /// States are copied out once the last result has been taken.
     void close() { get().flush(true); }
 
     /// Waits for the next chunk and calls `consume(std::span<const Out>)` with its output.

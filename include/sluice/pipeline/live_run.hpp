@@ -55,7 +55,10 @@ public:
 
     void flush(bool for_good) {
         repeat(false, [&] {
-            if (for_good) input_.end();
+            if (for_good) {
+                input_.end();
+                news_ = true; // For a `push` that waits for room.
+            }
             guarded([&] {
                 if (is_open_ && !input_.has_ended()) submit();
                 pump();
