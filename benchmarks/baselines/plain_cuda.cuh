@@ -177,7 +177,10 @@ Candidate sweep(const std::vector<Candidate>& candidates, int rounds, Run run) {
     return ranked[0].second;
 }
 
-/// Enough rounds for a steady median, without minutes for the large sizes.
-inline int rounds_for(std::size_t bytes) { return bytes >= gib ? 9 : bytes >= 16 * mib ? 41 : 301; }
+/// Enough rounds for a steady median, without minutes for the large sizes. On a shared link a
+/// median of nine can move by 3%, which is all that the tightest target allows.
+inline int rounds_for(std::size_t bytes) {
+    return bytes >= gib ? 25 : bytes >= 16 * mib ? 41 : 301;
+}
 
 } // namespace plain
