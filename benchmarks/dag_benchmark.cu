@@ -107,9 +107,12 @@ void against_the_bound(benchmark::State& state) {
     workload::graph graph = draw_graph(shape, static_cast<int>(state.range(1)), 0);
     sluice::task_schedule schedule = graph.tasks.build(
         {.policy = task_policy::balanced, .replay = state.range(2) != 0, .profile = true});
-    graph.reset();
-    schedule.run();
-    bench::insist(graph.ran_once_in_order(), "the profiled schedule's output is wrong");
+    const auto run_and_verify = [&] {
+        graph.reset();
+        schedule.run();
+        bench::insist(graph.ran_once_in_order(), "the profiled schedule's output is wrong");
+    };
+    run_and_verify();
 
     const sluice::task_bound& bound = schedule.bound();
     bench::timings times;
@@ -120,6 +123,7 @@ void against_the_bound(benchmark::State& state) {
         late += report.device_seconds > bound.seconds ? 1 : 0;
         late_by_the_host += report.seconds > bound.seconds ? 1 : 0;
     }
+    run_and_verify();
     const double thousands = static_cast<double>(state.iterations()) / 1000;
     state.counters["bound_us"] = 1e6 * bound.seconds;
     state.counters["barrier_us"] = 1e6 * bound.barrier_seconds;

@@ -115,6 +115,7 @@ void with_state(benchmark::State& state) {
                         .build();
     unsigned long long total[1] = {};
     const auto run = [&] {
+        total[0] = 0;
         pipeline.run(sluice::from<input>(rig.work.in), sluice::to<output>(rig.work.out),
                      sluice::to<seen>(total));
     };
@@ -169,6 +170,7 @@ void variable_output(benchmark::State& state) {
         return written == expected_count && sum == expected_sum;
     };
     const auto run = [&] {
+        written = 0;
         pipeline.run(sluice::from<input>(rig.work.in), sluice::to<output>(rig.work.out, written));
     };
     rig.race(state, rig.checked(run, verify), expected_count, 1, [&](cudaStream_t on) {

@@ -106,12 +106,13 @@ void cost(benchmark::State& state, std::size_t chunk_mib, const std::string& suf
     };
     sluice::trace used;
     sluice::trace fresh;
-    const bench::timings times =
-        bench::race(state, {{"plain", [&] { run(); }},
-                            {"traced", [&] { run(traced(used)); }, [&] { data.poison(); },
-                             [&] { return data.verify(); }},
-                            // A trace's first run also makes its events.
-                            {"first", [&] { run(traced(fresh)); }, {}, {}, [&] { fresh = {}; }}});
+    const auto poison = [&] { data.poison(); };
+    const auto verify = [&] { return data.verify(); };
+    const bench::timings times = bench::race(
+        state, {{"plain", [&] { run(); }, poison, verify},
+                {"traced", [&] { run(traced(used)); }, poison, verify},
+                // A trace's first run also makes its events.
+                {"first", [&] { run(traced(fresh)); }, poison, verify, [&] { fresh = {}; }}});
     bench::report_ceiling(state, "traced_over_plain" + suffix,
                           times.median("traced") / times.median("plain"));
     state.counters["first_over_plain"] = times.median("first") / times.median("plain");

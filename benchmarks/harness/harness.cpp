@@ -51,6 +51,15 @@ std::string take_ratios_path(int& argc, char** argv) {
     return path;
 }
 
+void run_and_verify(const rival& one, const std::string& when) {
+    if (one.poison) one.poison();
+    one.run();
+    if (one.verify)
+        insist(one.verify(),
+               "the output of " + one.name + " is wrong " + when + " the timed rounds");
+    if (one.cleanup) one.cleanup();
+}
+
 } // namespace
 
 double timings::quantile(const std::string& name, double share) const {
@@ -74,12 +83,7 @@ double median_seconds(int rounds, const std::function<void()>& action) {
 }
 
 timings race(benchmark::State& state, const std::vector<rival>& rivals) {
-    for (const rival& each : rivals) {
-        if (each.poison) each.poison();
-        each.run();
-        if (each.verify) insist(each.verify(), "the output of " + each.name + " is wrong");
-        if (each.cleanup) each.cleanup();
-    }
+    for (const rival& each : rivals) run_and_verify(each, "before");
 
     timings times;
     std::vector<std::size_t> turns(rivals.size());
@@ -92,6 +96,10 @@ timings race(benchmark::State& state, const std::vector<rival>& rivals) {
             if (rivals[turn].cleanup) rivals[turn].cleanup();
         }
     }
+    // Rivals share an output, so each needs a run of its own to show what it writes by now.
+    for (const rival& each : rivals)
+        if (each.verify) run_and_verify(each, "after");
+
     for (const rival& each : rivals)
         state.counters[each.name + "_ms"] = 1e3 * times.median(each.name);
     return times;

@@ -15,7 +15,7 @@ namespace bench {
 struct rival {
     std::string name;
     std::function<void()> run;       ///< Timed. It returns when its result is complete.
-    std::function<void()> poison{};  ///< Spoils the output, before the run that is verified.
+    std::function<void()> poison{};  ///< Spoils the output, before each run that is verified.
     std::function<bool()> verify{};  ///< Whether the output is right.
     std::function<void()> cleanup{}; ///< Not timed; after every run.
 };
@@ -36,8 +36,9 @@ double seconds_of(const std::function<void()>& action);
 /// The median of `rounds` runs, after one to warm up.
 double median_seconds(int rounds, const std::function<void()>& action);
 
-/// Warms up and verifies each rival, then runs all of them once an iteration, in shuffled order.
-/// Each median becomes a counter, `<name>_ms`. A wrong output ends the program.
+/// Runs all rivals once an iteration, in shuffled order. Each median becomes a counter,
+/// `<name>_ms`. Before those rounds and after them, each rival has an untimed run that is verified.
+/// A wrong output ends the program.
 timings race(benchmark::State& state, const std::vector<rival>& rivals);
 
 /// Report a figure for `ratios.tsv`, which keeps the worst of those with one name: the highest
