@@ -50,8 +50,7 @@ void by_copies(benchmark::State& state, std::size_t bytes) {
     state.counters["hand_chunk_kib"] = static_cast<double>(best.chunk) / 256;
     const double ratio = times.median("sluice") / times.median("hand_tuned");
     state.counters["over_tuned"] = ratio;
-    if (bytes == gib || (Kind == workload::balanced && bytes >= 4 * mib))
-        bench::report_ceiling(state, "pinned_over_tuned", ratio);
+    if (bytes >= 4 * mib) bench::report_ceiling(state, "pinned_over_tuned", ratio);
     if (Kind != workload::balanced) return;
 
     const double by_hand = std::min(times.median("hand_tuned"), times.median("hand_mapped"));
