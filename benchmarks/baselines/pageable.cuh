@@ -6,9 +6,12 @@
 
 #include <barrier>
 #include <cstdint>
+#include <cstdlib>
+
+#include <sys/mman.h>
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 namespace plain {
@@ -31,27 +34,66 @@ private:
     floats in_, out_;
 };
 
+#if defined(__x86_64__)
+
+inline constexpr std::size_t floats_in_line = 64 / sizeof(float);
+
+/// `to` starts a cache line, and `count` fills whole ones.
+__attribute__((target("avx"))) inline void stream_with_avx(float* to, const float* from,
+                                                           std::size_t count) {
+    // The processor's own prefetching stops at each page's end.
+    constexpr std::size_t ahead = 8 * kib / sizeof(float);
+    for (std::size_t i = 0; i < count; i += floats_in_line) {
+        __builtin_prefetch(from + i + ahead, 0, 2);
+        _mm256_stream_ps(to + i, _mm256_loadu_ps(from + i));
+        _mm256_stream_ps(to + i + 8, _mm256_loadu_ps(from + i + 8));
+    }
+}
+
+inline void stream_with_sse(float* to, const float* from, std::size_t count) {
+    for (std::size_t i = 0; i < count; i += 4) _mm_stream_ps(to + i, _mm_loadu_ps(from + i));
+}
+
+#endif
+
 inline void copy_past_cache(float* to, const float* from, std::size_t count) {
     std::size_t i = 0;
 #if defined(__x86_64__)
     for (; i < count && reinterpret_cast<std::uintptr_t>(to + i) % 64 != 0; ++i) to[i] = from[i];
-    for (; i + 16 <= count; i += 16)
-        for (std::size_t part = i; part < i + 16; part += 4)
-            _mm_stream_ps(to + part, _mm_loadu_ps(from + part));
+    const std::size_t in_lines = (count - i) / floats_in_line * floats_in_line;
+    const auto stream_lines = __builtin_cpu_supports("avx") ? stream_with_avx : stream_with_sse;
+    stream_lines(to + i, from + i, in_lines);
     _mm_sfence();
+    i += in_lines;
 #endif
     std::memcpy(to + i, from + i, (count - i) * sizeof(float));
 }
 
-/// A thread on each core, with two small pinned slots and non-temporal stores. The threads stay
-/// alive between runs.
+/// Pinned memory in huge pages, where the system grants them.
+inline floats huge_pinned_floats(std::size_t count) {
+    constexpr std::size_t page = 2 * mib;
+    const std::size_t bytes = (count * sizeof(float) + page - 1) / page * page;
+    void* const memory = std::aligned_alloc(page, bytes);
+    bench::insist(memory != nullptr, "no memory for the slots");
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    std::memset(memory, 0, bytes);
+    must(cudaHostRegister(memory, bytes, cudaHostRegisterDefault));
+    return {static_cast<float*>(memory), [](void* pinned) {
+                const cudaError_t result = cudaHostUnregister(pinned);
+                std::free(pinned);
+                return result;
+            }};
+}
+
+/// A thread on each core, with two small pinned slots in huge pages, and non-temporal stores. The
+/// threads stay alive between runs.
 class hand_staged {
 public:
     static constexpr std::size_t largest_slot = 8 * mib / sizeof(float);
 
     explicit hand_staged(const job& work)
         : work_(work), threads_(std::thread::hardware_concurrency()),
-          pinned_(pinned_floats(threads_ * 4 * largest_slot)),
+          pinned_(huge_pinned_floats(threads_ * 4 * largest_slot)),
           device_(device_floats(threads_ * 4 * largest_slot)),
           turn_(static_cast<std::ptrdiff_t>(threads_) + 1) {
         for (std::size_t i = 0; i < threads_; ++i) workers_.emplace_back([this, i] { serve(i); });
