@@ -1,12 +1,15 @@
-// sluice against hand-written CUDA on a std::vector, and the cost of pinning.
+// sluice against hand-written CUDA on a std::vector, pipelines at once, and the cost of pinning.
 
 #include <baselines/pageable.cuh>
 #include <chain_pipeline.cuh>
 
+#include <barrier>
 #include <chrono>
 #include <ctime>
 #include <fstream>
 #include <optional>
+#include <stop_token>
+#include <string>
 
 namespace {
 
@@ -96,6 +99,92 @@ void tenfold(benchmark::State& state) {
     bench::report_ceiling(state, "tenfold_time", times.median("ten_gib") / times.median("one_gib"));
 }
 
+/// Pipelines that each take an equal share of a job, on a thread that stays alive between runs.
+class concurrent_pipelines {
+public:
+    concurrent_pipelines(const plain::job& work, std::size_t count)
+        : turn_(static_cast<std::ptrdiff_t>(count) + 1) {
+        for (std::size_t i = 0; i < count; ++i) pipelines_.push_back(chained::build(work.steps));
+        for (std::size_t i = 0; i < count; ++i) {
+            const std::size_t first = work.in.size() * i / count;
+            const std::size_t size = work.in.size() * (i + 1) / count - first;
+            callers_.emplace_back([this, &work, i, first, size] {
+                serve(pipelines_[i], work.in.subspan(first, size), work.out.subspan(first, size));
+            });
+        }
+    }
+    concurrent_pipelines(const concurrent_pipelines&) = delete;
+    concurrent_pipelines& operator=(const concurrent_pipelines&) = delete;
+    ~concurrent_pipelines() {
+        stopping_ = true;
+        turn_.arrive_and_wait();
+    }
+
+    void run() {
+        turn_.arrive_and_wait();
+        turn_.arrive_and_wait();
+    }
+
+private:
+    void serve(chained::pipeline& pipeline, std::span<const float> in, std::span<float> out) {
+        for (turn_.arrive_and_wait(); !stopping_; turn_.arrive_and_wait()) {
+            pipeline.run(sluice::from<chained::input>(in), sluice::to<chained::output>(out));
+            turn_.arrive_and_wait();
+        }
+    }
+
+    std::vector<chained::pipeline> pipelines_;
+    bool stopping_ = false;
+    std::barrier<> turn_;
+    std::vector<std::jthread> callers_;
+};
+
+int threads_in_process() {
+    std::ifstream status("/proc/self/status");
+    int threads = 0;
+    for (std::string word; status >> word;)
+        if (word == "Threads:") status >> threads;
+    bench::insist(threads > 0, "/proc/self/status has no count of threads");
+    return threads;
+}
+
+/// The most threads that the process had during `action`, less those that it had before.
+int threads_gained_during(const std::function<void()>& action) {
+    // The system still counts a thread for a moment after it has been joined.
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const int before = threads_in_process();
+    int most = before;
+    {
+        const std::jthread sampler([&most](const std::stop_token& stop) {
+            do {
+                std::this_thread::sleep_for(std::chrono::milliseconds(1));
+                most = std::max(most, threads_in_process() - 1); // Less the sampler itself.
+            } while (!stop.stop_requested());
+        });
+        action();
+    }
+    return most - before;
+}
+
+void eight_at_once(benchmark::State& state) {
+    const pageable_data data(gib);
+    const plain::job& work = data.work;
+
+    // Counted while no other pipeline exists. The eight calling threads are among those gained.
+    std::optional<concurrent_pipelines> eight;
+    const double gained = threads_gained_during([&] { eight.emplace(work, 8).run(); });
+    const double cores = std::thread::hardware_concurrency();
+    state.counters["threads_gained"] = gained;
+    state.counters["cores"] = cores;
+    bench::report_ceiling(state, "eight_threads_beyond_cores", gained - cores);
+
+    chained::pipeline one = chained::build(work.steps);
+    const bench::timings times =
+        bench::race(state, {work.rival("one", [&] { chained::run(one, work); }),
+                            work.rival("eight", [&] { eight->run(); })});
+    bench::report_floor(state, "eight_over_one", times.median("one") / times.median("eight"));
+}
+
 void pinning(benchmark::State& state) {
     constexpr std::size_t count = gib / sizeof(float);
     plain::floats by_runtime(nullptr, &cudaFreeHost);
@@ -127,6 +216,7 @@ const bool registered = [] {
 }();
 
 BENCHMARK(tenfold)->Iterations(5)->Unit(benchmark::kMillisecond);
+BENCHMARK(eight_at_once)->Iterations(25)->Unit(benchmark::kMillisecond);
 BENCHMARK(pinning)->Iterations(3)->Unit(benchmark::kMillisecond);
 
 } // namespace
