@@ -119,19 +119,6 @@ void cost(benchmark::State& state, std::size_t chunk_mib, const std::string& suf
     state.counters["report_ms"] = 1e3 * bench::seconds_of([&] { used.report(); });
 }
 
-/// All that an untraced run does for tracing: a driver's two calls around each step.
-void cost_when_off(benchmark::State& state) {
-    const sluice::stream stream;
-    const sluice::detail::named_plan names;
-    sluice::detail::monitor watch(names, {.shake_seed = 0}, nullptr);
-    for ([[maybe_unused]] auto turn : state) {
-        benchmark::DoNotOptimize(watch);
-        watch.begin_device_step({}, stream);
-        benchmark::DoNotOptimize(watch);
-        watch.end_device_step({}, stream);
-    }
-}
-
 /// The span of an overlapped run, and the sum of the steps of a serial one, against the wall clock.
 void totals(benchmark::State& state) {
     workload& data = shared();
@@ -237,7 +224,7 @@ void verdicts(benchmark::State& state) {
 
 BENCHMARK_CAPTURE(cost, chosen_chunks, 0, "")->Iterations(25)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(cost, 1_mib_chunks, 1, "_1mib")->Iterations(15)->Unit(benchmark::kMillisecond);
-BENCHMARK(cost_when_off)->Iterations(50'000'000);
+
 BENCHMARK(verdicts)->Iterations(1)->Unit(benchmark::kMillisecond);
 BENCHMARK(totals)->Iterations(7)->Unit(benchmark::kMillisecond);
 

@@ -2,7 +2,7 @@
 
 // The graphs that the task graph is measured on. Loads are in units of a kernel's least time.
 
-#include <sluice/support/arithmetic.hpp>
+#include <sluice/detail/support/arithmetic.hpp>
 
 #include <cstdint>
 #include <vector>

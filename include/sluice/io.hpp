@@ -2,6 +2,6 @@
 
 // Files and pipes as bindings, and a progress bar.
 
-#include <sluice/io/file_sink.hpp>
-#include <sluice/io/file_source.hpp>
-#include <sluice/io/progress_bar.hpp>
+#include <sluice/pipeline/progress_bar.hpp>
+#include <sluice/view/file_sink.hpp>
+#include <sluice/view/file_source.hpp>

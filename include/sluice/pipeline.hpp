@@ -6,3 +6,7 @@
 #include <sluice/pipeline/schedule.hpp>
 #include <sluice/pipeline/transform.hpp>
 #include <sluice/resources.hpp>
+
+#if !defined(SLUICE_SEPARATE_COMPILATION)
+#include <sluice/pipeline/detail/implementation.hpp>
+#endif

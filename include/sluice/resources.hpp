@@ -14,3 +14,7 @@
 #include <sluice/resource/pinned_buffer.hpp>
 #include <sluice/resource/span.hpp>
 #include <sluice/resource/stream.hpp>
+
+#if defined(SLUICE_HOST_BACKEND)
+#include <sluice/resource/simulation.hpp>
+#endif

@@ -3,7 +3,7 @@
 // Each file here compiles as it stands. Defining one of its BREAK_ macros makes a mistake, and the
 // comment on that line names the diagnostic that check.cmake then expects.
 
-#include <sluice/pipeline/builder.hpp>
+#include <sluice/pipeline.hpp>
 
 using sluice::device_span, sluice::reads, sluice::updates, sluice::writes;
 

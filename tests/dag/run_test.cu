@@ -142,7 +142,7 @@ TEST(TaskRun, AReplayCallsHostTasksButNoKernelsBody) {
 TEST(TaskRun, ProfilingMeasuresLoadsAndTheBarrier) {
     sluice::task_graph tasks;
     const sluice::task scalable = tasks.kernel("scalable", [](task_launch launch) {
-        support::stall(launch.stream, sluice::detail::greater(1e-3, 4e-3 / launch.sms));
+        support::stall(launch.stream, std::max(1e-3, 4e-3 / launch.sms));
     });
     scalable.scalable().load(1e-9);
     tasks.kernel("fixed", [](task_launch launch) { support::stall(launch.stream, 1e-3); })
@@ -174,7 +174,7 @@ struct step_log final : sluice::detail::recorder {
     using step_instance = sluice::detail::step_instance;
 
     void begin_run(const sluice::detail::named_plan& plan,
-                   const sluice::detail::list<sluice::stream_ref*>& streams, int) override {
+                   const sluice::detail::stream_list& streams, int) override {
         names = &plan;
         text += sluice::detail::format("%d stream: ", streams.size());
     }

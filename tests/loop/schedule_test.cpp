@@ -49,12 +49,12 @@ struct idle_client final : loop_client {
     bool commit(const loop_ring&, const loop_pass&, sluice::loop_report&) override { return true; }
 };
 
-/// Returns the number of back-end calls.
+/// Returns the number of back-end calls, without the two that make each event.
 std::int64_t drive(const loop_schedule& schedule, loop_support::step_log& log) {
     const sluice::simulation simulation;
     idle_client client;
     loop_driver(schedule, {}, {.depth = 2}).run(client, log.traced());
-    return simulation.counts().calls;
+    return simulation.counts().calls - 2 * simulation.counts().events;
 }
 
 TEST(LoopSchedule, TheDriverIssuesTheWaitsThatThePlanHolds) {

@@ -34,7 +34,7 @@ private:
     using instance = sluice::detail::step_instance;
 
     void begin_run(const sluice::detail::named_plan& names,
-                   const sluice::detail::list<sluice::stream_ref*>&, int) override {
+                   const sluice::detail::stream_list&, int) override {
         names_ = &names;
         ++runs_begun;
     }

@@ -1,7 +1,7 @@
 #include "oracle.hpp"
 
-#include <sluice/exec/stream_deal.hpp>
-#include <sluice/plan/infer.hpp>
+#include <sluice/detail/plan/infer.hpp>
+#include <sluice/engine/stream_assignment.hpp>
 
 #include <gtest/gtest.h>
 
@@ -54,10 +54,10 @@ private:
 
 /// With a queue for every lane and slot, which orders the least, and with dealt streams.
 bool races_somewhere(const plan& schedule, int streams) {
-    list<lane_wish> wishes(schedule.lane_count());
+    list<lane_request> wishes(schedule.lane_count());
     for (const step& each : schedule.steps) wishes[each.lane].wants_stream = !each.on_host;
     for (int depth = 1; depth <= 4; ++depth) {
-        const stream_deal deal(wishes, streams, depth);
+        const stream_assignment deal(wishes, streams, depth);
         const auto apart = [](int lane, int slot) { return 100 + lane * 10 + slot; };
         const auto dealt = [&](int lane, int slot) {
             return wishes[lane].wants_stream ? deal.stream_of(lane, slot) : apart(lane, slot);
@@ -172,11 +172,11 @@ TEST(Checker, NamesMisuse) {
 
 TEST(StreamDeal, UsesEveryStreamThatLanesTimesSlotsAllow) {
     for (int lanes = 1; lanes <= 5; ++lanes) {
-        list<lane_wish> wishes(lanes);
+        list<lane_request> wishes(lanes);
         for (int lane = 0; lane < lanes; ++lane) wishes[lane] = {true, lane == 1};
         for (int slots = 1; slots <= 5; ++slots) {
             for (int streams = 1; streams <= 27; ++streams) {
-                const stream_deal deal(wishes, streams, slots);
+                const stream_assignment deal(wishes, streams, slots);
                 std::set<int> used;
                 for (int i = 0; i < lanes * slots; ++i)
                     used.insert(deal.stream_of(i % lanes, i / lanes));

@@ -3,7 +3,7 @@
 // Finds races by brute force, and shares no code with the checker: it unrolls a plan into every
 // step of every chunk, and compares all pairs of accesses.
 
-#include <sluice/plan/plan.hpp>
+#include <sluice/detail/plan/plan.hpp>
 
 #include <bitset>
 #include <functional>

@@ -17,16 +17,14 @@ void twice(sluice::chunk c, sluice::device_span<const int> in, sluice::device_sp
     sluice::for_each(c.stream, in.size(), [=](std::size_t i) { out[i] = 2 * in[i]; });
 }
 
-blueprint three_steps() {
-    using clauses = stage_phrases<sluice::reads<samples>, sluice::writes<levels>>;
-    using copied_in = continued<empty_script, phrase<verb::copy_in, samples>>::type;
-    using whole = continued<with_stage<copied_in, verb::stage, clauses>::type,
-                            phrase<verb::copy_out, levels>>::type;
-    blueprint print;
-    note_tags<whole>(print, clauses{});
-    print.stages.push_back({erase_body<sluice::chunk>(&twice, clauses{})});
-    print.complete(whole::declared(style::inferred));
-    return print;
+std::shared_ptr<core> three_steps() {
+    using clauses = stage_ops<sluice::reads<samples>, sluice::writes<levels>>;
+    using copied_in = appended_ops<empty_op_list, typed_op<op_kind::copy_in, samples>>::type;
+    using whole = appended_ops<with_stage<copied_in, op_kind::stage, clauses>::type, typed_op<op_kind::copy_out, levels>>::type;
+    pipeline_spec spec{whole::declared(style::inferred)};
+    note_tags<whole>(spec, clauses{});
+    spec.stages.push_back({erase_body<sluice::chunk>(&twice, clauses{})});
+    return build_core(std::move(spec), {.streams = 3, .depth = 2, .chunk_items = 64});
 }
 
 /// Returns how many waits there were.
@@ -45,14 +43,14 @@ int remove_wait(routed_plan& routed, int which) {
 } // namespace
 
 int main(int argc, char** argv) {
-    core pipeline(three_steps(), {.streams = 3, .depth = 2, .chunk_items = 64});
+    const std::shared_ptr<core> pipeline = three_steps();
     // The plan for pinned memory, which the run below will find in the cache.
-    auto& routed = const_cast<routed_plan&>(*pipeline.state.routed);
+    auto& routed = const_cast<routed_plan&>(pipeline->plans.latest().routed);
     if (argc != 2 || remove_wait(routed, std::atoi(argv[1])) != 4) return 2;
 
     sluice::pinned_buffer<int> in(64 * 20), out(in.size());
     std::fill(in.begin(), in.end(), 21);
-    pipeline.run(argument_eraser<sluice::inputs<samples>, sluice::outputs<levels>>::erase(
+    run_core(pipeline, argument_eraser<sluice::inputs<samples>, sluice::outputs<levels>>::erase(
         sluice::from<samples>(in), sluice::to<levels>(out)));
     return std::count(out.begin(), out.end(), 42) == 64 * 20 ? 0 : 1;
 }

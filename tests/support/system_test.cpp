@@ -1,8 +1,8 @@
-#include <sluice/pipeline/chunking.hpp>
-#include <sluice/support/cores.hpp>
-#include <sluice/support/shared_cache.hpp>
-#include <sluice/support/streaming_copy.hpp>
-#include <sluice/support/text.hpp>
+#include <sluice/detail/os/cores.hpp>
+#include <sluice/detail/os/shared_cache.hpp>
+#include <sluice/detail/os/streaming_copy.hpp>
+#include <sluice/detail/support/text.hpp>
+#include <sluice/pipeline/detail/prepare/chunking.hpp>
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 // Timelines that no clock has touched.
 
-#include <sluice/trace/timeline.hpp>
+#include <sluice/trace/detail/timeline.hpp>
 
 #include <algorithm>
 #include <string>

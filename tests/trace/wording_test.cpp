@@ -1,4 +1,4 @@
-#include <sluice/trace/wording.hpp>
+#include <sluice/trace/detail/wording.hpp>
 
 #include <gtest/gtest.h>
 

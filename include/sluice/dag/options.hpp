@@ -1,19 +1,15 @@
 #pragma once
 
-#include <sluice/exec/debug_options.hpp>
 #include <sluice/resource/sm_partition.hpp>
+#include <sluice/trace/debug_options.hpp>
 
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 enum class task_policy {
     greedy,     ///< Each task as soon as it is ready, at its cap, with the fewest waits.
     balanced,   ///< Groups that share out the SMs: a tight bound, from every task's load.
     one_stream, ///< One task after another.
 };
-
-} // namespace sluice
-
-namespace sluice::inline SLUICE_ABI {
 
 /// Fields are only ever appended.
 struct task_options {
@@ -31,9 +27,9 @@ struct task_options {
     debug_options debug{};
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 inline constexpr int default_task_streams = 128;
 
@@ -64,4 +60,4 @@ inline task_options completed(task_options options) {
     return options;
 }
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail

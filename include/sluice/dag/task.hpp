@@ -1,10 +1,10 @@
 #pragma once
 
+#include <sluice/dag/detail/spec.hpp>
 #include <sluice/dag/options.hpp>
-#include <sluice/dag/spec.hpp>
-#include <sluice/resource/range.hpp>
+#include <sluice/resource/detail/range.hpp>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 template <class Range>
 address_range addresses_of(Range& range) {
@@ -12,9 +12,9 @@ address_range addresses_of(Range& range) {
     return {begin, begin + byte_size(std::size(range), sizeof(value_of<Range>), "task_graph")};
 }
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 class task_graph;
 
@@ -107,4 +107,4 @@ private:
     int index_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -3,9 +3,7 @@
 #include <sluice/dag/task.hpp>
 #include <sluice/dag/task_schedule.hpp>
 
-#include <string>
-
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 template <class From, class To>
 constexpr activity copy_activity() {
@@ -15,9 +13,9 @@ constexpr activity copy_activity() {
     return to_device ? activity::copy_in : activity::staging;
 }
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Kernels, copies and host tasks, with the memory that each reads and writes. A schedule gives
 /// the result of running them in the order in which they were added.
@@ -90,12 +88,9 @@ public:
     }
 
 private:
-    using function = detail::task_body::function;
+    using function = detail::task_function;
 
-    detail::task_graph_spec& spec() const {
-        if (!spec_) detail::refuse("task_graph", "this graph was moved from");
-        return *spec_;
-    }
+    detail::task_graph_spec& spec() const { return *detail::unless_moved(spec_, "task_graph"); }
 
     detail::task_layout lay_out(const task_options& options) const {
         return detail::task_layouts(spec()).make(spec().costs(), options);
@@ -110,7 +105,7 @@ private:
                            "graphs in turn",
                            label.name.c_str(), detail::most_tasks);
         work_.resize(index + 1);
-        work_[index] = {detail::task_body(std::move(body)), copied_bytes};
+        work_[index] = {std::make_shared<function>(std::move(body)), copied_bytes};
         spec().tasks.push_back({std::move(label), {engine}});
         return {spec(), index};
     }
@@ -136,8 +131,8 @@ private:
     }
 
     // On the heap, so that a `task` stays valid when the graph is moved.
-    detail::box<detail::task_graph_spec> spec_{new detail::task_graph_spec};
+    std::unique_ptr<detail::task_graph_spec> spec_{new detail::task_graph_spec};
     detail::list<detail::task_work> work_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sluice/dag/dot.hpp>
-#include <sluice/dag/profile.hpp>
+#include <sluice/dag/detail/dot.hpp>
+#include <sluice/dag/detail/profile.hpp>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 /// `options`, complete for the current device.
 inline task_options fitted_to_device(task_options options) {
@@ -38,7 +38,7 @@ struct built_task_graph {
     list<task_work> work;
     task_layout layout;
     task_bound bound;
-    box<task_driver> driver;
+    std::unique_ptr<task_driver> driver;
 
     built_task_graph(const task_graph_spec& spec, list<task_work> bodies, const task_options& asked)
         : options(completed(asked)), work(std::move(bodies)) {
@@ -58,13 +58,13 @@ struct built_task_graph {
         bound = make_task_bound(spec, layout, options, sources);
 
         options.streams = layout.names.lanes.size();
-        driver = box<task_driver>(new task_driver(layout, work, options));
+        driver = std::make_unique<task_driver>(layout, work, options);
     }
 };
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// A task graph, ready to run. It owns its streams and events, and shares the graph's bodies; the
 /// memory that the tasks use is yours to keep alive. Once moved from, its functions throw `error`.
@@ -92,11 +92,10 @@ private:
     explicit task_schedule(detail::built_task_graph* built) noexcept : built_(built) {}
 
     const detail::built_task_graph& built() const {
-        if (!built_) detail::refuse("task_schedule", "this schedule was moved from");
-        return *built_;
+        return *detail::unless_moved(built_, "task_schedule");
     }
 
-    detail::box<detail::built_task_graph> built_;
+    std::unique_ptr<detail::built_task_graph> built_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -6,20 +6,20 @@
 #error "sluice: <cuda/std/span> was not found. It comes with the CUDA Toolkit 12.2 and later"
 #endif
 
-#include <sluice/resource/range.hpp>
+#include <sluice/resource/detail/range.hpp>
 
 #include <cuda/std/span>
 
 #include <cstddef>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 template <class T, std::size_t Extent>
 inline constexpr bool is_view<::cuda::std::span<T, Extent>> = true;
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// From a `device_span` or a `pinned_span`.
 template <detail::element T, detail::memory_kind Space>
@@ -42,4 +42,4 @@ as_pinned_span(::cuda::std::span<T, Extent> elements) noexcept {
     return {elements.data(), elements.size()};
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -4,10 +4,7 @@
 
 #include <sluice/interop/scratch.hpp>
 
-#include <cstddef>
-#include <type_traits>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Calls `algorithm(void* memory, std::size_t& bytes)` twice, as CUB's device-wide algorithms
 /// want: with a null pointer to learn the size, then with that much of `storage`. The algorithm
@@ -32,4 +29,4 @@ void call_cub(stream_ref on, scratch& storage, Algorithm&& algorithm,
     lender.deallocate(memory, bytes);
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

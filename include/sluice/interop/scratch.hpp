@@ -1,15 +1,13 @@
 #pragma once
 
-#include <sluice/resource/device_memory.hpp>
-#include <sluice/support/list.hpp>
+#include <sluice/detail/support/list.hpp>
+#include <sluice/resource/detail/device_memory.hpp>
 
-#include <cstddef>
-
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 struct scratch_access;
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Temporary device memory for `thrust_policy` and `call_cub`. It grows until it has served the
 /// largest call, and then allocates no more.
@@ -70,9 +68,9 @@ private:
     detail::list<block> blocks_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 /// A `scratch` on one stream, with the interface that Thrust asks of an allocator.
 struct scratch_access {
@@ -86,4 +84,4 @@ struct scratch_access {
     call_site where;
 };
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail

@@ -8,7 +8,7 @@
 
 #include <thrust/system/cuda/execution_policy.h>
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// An execution policy that runs on `on`, takes its temporary memory from `storage`, and waits for
 /// the stream only where an algorithm returns a value to the host. The stream's device must be
@@ -17,4 +17,4 @@ inline auto thrust_policy(stream_ref on, scratch& storage, call_site where = cal
     return thrust::cuda::par_nosync(detail::scratch_access{&storage, on, where}).on(on.get());
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <sluice/detail/config.hpp>
+
 #include <cstddef>
 
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// One token's place in a step of a `batch_loop`.
 struct batch_entry {
@@ -21,4 +23,4 @@ enum class request_end {
     no_room,   ///< `reserve` refused it although no row was in use.
 };
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <sluice/loop/batch_core.hpp>
+#include <sluice/loop/detail/batch_core.hpp>
 #include <sluice/resource/span.hpp>
 
-#include <cstddef>
-#include <span>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// A run-ahead loop over a batch of requests that come and go. Each has a row, and gets one token
 /// a step. A prefill step feeds one request's prompt; a decode step feeds each row its last token.
@@ -53,32 +50,32 @@ public:
     struct callbacks {
         /// Before each step: submit, cancel or preempt here. It returns whether more requests may
         /// come. Its argument says that there is nothing to do, so that it may block.
-        detail::hook<bool(bool)> poll{};
+        detail::user_callback<bool(bool)> poll{};
         /// Makes room in the row for every position up to the entry's, before a step uses it. It
         /// returns false, having taken nothing, if there is none.
-        detail::hook<bool(const batch_entry&)> reserve{};
+        detail::user_callback<bool(const batch_entry&)> reserve{};
         /// Fills one entry's input.
-        detail::hook<void(const batch_entry&, pinned_span<Input>)> prepare{};
+        detail::user_callback<void(const batch_entry&, pinned_span<Input>)> prepare{};
         /// Enqueues the step, or its first part.
-        detail::hook<void(const step&)> compute{};
+        detail::user_callback<void(const step&)> compute{};
         /// Fills one row's mask, when every earlier step is committed. A zombie's is zero bytes.
-        detail::hook<void(const batch_entry&, pinned_span<Mask>)> mask{};
+        detail::user_callback<void(const batch_entry&, pinned_span<Mask>)> mask{};
         /// Enqueues the second part.
-        detail::hook<void(const step&)> sample{};
+        detail::user_callback<void(const step&)> sample{};
         /// Takes a request's next token, and returns whether it is to go on.
-        detail::hook<bool(const batch_entry&, const Token&)> commit{};
+        detail::user_callback<bool(const batch_entry&, const Token&)> commit{};
         /// Once for each request, as soon as it is over. A step may still use its row.
-        detail::hook<void(std::size_t, request_end)> finish{};
+        detail::user_callback<void(std::size_t, request_end)> finish{};
         /// Once for each time that a request took a row, when no step uses that row any more. The
         /// entry has the last position that was reserved.
-        detail::hook<void(const batch_entry&)> release{};
+        detail::user_callback<void(const batch_entry&)> release{};
     };
 
     /// @throws error if the sizes, callbacks or options make no loop.
     batch_loop(const sizes& counts, callbacks calls, const loop_options& given = {}) {
         detail::require_loop_callbacks(counts, calls, "batch_loop");
-        core_ = detail::box<core>(
-            new core(counts, calls, detail::choose_loop_options(given, "batch_loop")));
+        core_ =
+            std::make_unique<core>(counts, calls, detail::choose_loop_options(given, "batch_loop"));
     }
 
     /// Queues a request, with a copy of its prompt. Requests are numbered from 0.
@@ -111,9 +108,9 @@ public:
 private:
     class core;
 
-    core& self() const { return detail::loop_core_of(core_, "batch_loop"); }
+    core& self() const { return *detail::unless_moved(core_, "batch_loop"); }
 
-    detail::box<core> core_;
+    std::unique_ptr<core> core_;
 };
 
 template <detail::element Token, detail::element Input, detail::element Mask>
@@ -169,4 +166,4 @@ private:
     callbacks calls_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

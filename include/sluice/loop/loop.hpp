@@ -1,13 +1,10 @@
 #pragma once
 
-#include <sluice/loop/driver.hpp>
-#include <sluice/loop/hook.hpp>
-#include <sluice/resource/range.hpp>
+#include <sluice/engine/user_callback.hpp>
+#include <sluice/loop/detail/driver.hpp>
+#include <sluice/resource/detail/range.hpp>
 
-#include <cstddef>
-#include <cstdint>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Repeats a step that needs the one before, until the host says stop. The next step is launched
 /// before the host reads this one, so the GPU does not wait for the host.
@@ -40,15 +37,15 @@ public:
     /// All are called on the thread that calls `run`. The host's get the step's number.
     struct callbacks {
         /// Fills the input, perhaps before the last `depth - 1` steps are committed.
-        detail::hook<void(std::size_t, pinned_span<Input>)> prepare{};
+        detail::user_callback<void(std::size_t, pinned_span<Input>)> prepare{};
         /// Enqueues the step, or its first part.
-        detail::hook<void(const step&)> compute{};
+        detail::user_callback<void(const step&)> compute{};
         /// Fills the mask, when every earlier step is committed.
-        detail::hook<void(std::size_t, pinned_span<Mask>)> mask{};
+        detail::user_callback<void(std::size_t, pinned_span<Mask>)> mask{};
         /// Enqueues the second part.
-        detail::hook<void(const step&)> sample{};
+        detail::user_callback<void(const step&)> sample{};
         /// Reads the output, in step order, and returns whether to go on.
-        detail::hook<bool(std::size_t, pinned_span<const Output>)> commit{};
+        detail::user_callback<bool(std::size_t, pinned_span<const Output>)> commit{};
     };
 
     /// @throws error if the sizes, callbacks or options make no loop.
@@ -56,8 +53,8 @@ public:
         detail::require_loop_callbacks(counts, calls, "loop");
         if (counts.output == 0)
             detail::refuse("loop", "the output size is 0; commit needs at least one element");
-        core_ = detail::box<core>(
-            new core(counts, std::move(calls), detail::choose_loop_options(given, "loop")));
+        core_ = std::make_unique<core>(counts, std::move(calls),
+                                       detail::choose_loop_options(given, "loop"));
     }
 
     /// Starts from `feedback`, which is in any memory, and leaves in it what the last committed
@@ -86,9 +83,9 @@ public:
 private:
     class core;
 
-    core& self() const { return detail::loop_core_of(core_, "loop"); }
+    core& self() const { return *detail::unless_moved(core_, "loop"); }
 
-    detail::box<core> core_;
+    std::unique_ptr<core> core_;
 };
 
 template <detail::element Feedback, detail::element Output, detail::element Input,
@@ -103,7 +100,7 @@ public:
                    detail::byte_size(counts.mask, sizeof(Mask), "loop"),
                    detail::byte_size(counts.output, sizeof(Output), "loop")},
                   detail::byte_size(counts.feedback, sizeof(Feedback), "loop"),
-                  detail::greater(chosen.depth, 2)},
+                  std::max(chosen.depth, 2)},
           driver_(detail::loop_schedule_for<loop>(counts.input != 0, counts.mask != 0), layout_,
                   chosen) {}
 
@@ -182,4 +179,4 @@ private:
     detail::loop_driver driver_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

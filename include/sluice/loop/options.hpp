@@ -1,10 +1,8 @@
 #pragma once
 
-#include <sluice/exec/debug_options.hpp>
+#include <sluice/trace/debug_options.hpp>
 
-#include <cstddef>
-
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// Fields are only ever appended.
 struct loop_options {
@@ -31,4 +29,4 @@ struct loop_report {
     }
 };
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE

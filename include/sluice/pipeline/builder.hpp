@@ -3,272 +3,184 @@
 #include <sluice/pipeline/builder_base.hpp>
 #include <sluice/pipeline/pipeline.hpp>
 
-#include <initializer_list>
-#include <span>
+namespace SLUICE_NAMESPACE::builders {
 
-namespace sluice::detail::inline SLUICE_ABI {
-
-/// What `make_pipeline` and `make_manual_pipeline` return. Each call consumes the builder and
-/// returns one whose type has that call in it.
-template <style How, class Script>
-class [[nodiscard]] builder {
-    template <verb What, class Tag>
-    using then = builder<How, typename continued<Script, phrase<What, Tag>>::type>;
-
-    template <verb Stage, class... Clauses>
-    using then_stage =
-        builder<How, typename with_stage<Script, Stage, stage_phrases<Clauses...>>::type>;
-
-    static constexpr bool is_manual = How == style::manual;
+/// What `make_pipeline` and `make_manual_pipeline` return. Steps run in the order written, and the
+/// settings of a tag may be given anywhere. One thread at a time may use a builder.
+template <detail::style How, class OpList>
+class [[nodiscard]] pipeline_builder : public builder_base<How, OpList> {
+    using base = builder_base<How, OpList>;
+    using op = detail::op_kind;
+    using built = pipeline<typename OpList::input_tags, typename OpList::output_tags>;
+    template <op Kind, class Tag>
+    using then = typename base::template then<Kind, Tag>;
+    template <op Stage, class... Clauses>
+    using then_stage = typename base::template then_stage<Stage, Clauses...>;
 
 public:
-    builder() = default;
+    using base::base;
 
-    // Steps.
-
-    template <memory_tag Tag>
-    then<verb::copy_in, Tag> copy_in() && {
-        return add<verb::copy_in, Tag>();
+    /// Makes `Tag` an input, which a run binds with `from<Tag>`. A buffer is copied in here, a
+    /// chunk at a time, and any other tag once before the first chunk.
+    template <detail::memory_tag Tag>
+    then<op::copy_in, Tag> copy_in() && {
+        return this->template add<op::copy_in, Tag>();
     }
 
-    template <memory_tag Tag>
-        requires(!tag_of<Tag, tag_kind::partial>)
-    then<verb::copy_out, Tag> copy_out() && {
-        return add<verb::copy_out, Tag>();
+    /// Makes `Tag` an output, which a run binds with `to<Tag>`. A buffer is copied out here, a
+    /// chunk at a time, and a state once after the last chunk.
+    template <detail::memory_tag Tag>
+        requires(!detail::tag_of<Tag, detail::tag_kind::partial>)
+    then<op::copy_out, Tag> copy_out() && {
+        return this->template add<op::copy_out, Tag>();
     }
 
-    /// Each slot's partial starts as `identity`, and after the last chunk the host folds them
-    /// with `merge`, element by element.
-    template <tag_of<tag_kind::partial> Tag, class Merge, class T = typename Tag::element_type>
+    /// Makes a partial an output. Each slot's copy starts as `identity`, and after the last chunk
+    /// the host folds them with `merge(a, b)`, element by element.
+    template <detail::tag_of<detail::tag_kind::partial> Tag, class Merge,
+              class T = typename Tag::element_type>
         requires std::is_invocable_r_v<T, Merge&, const T&, const T&>
-    then<verb::copy_out, Tag> copy_out(Merge merge,
-                                       const std::type_identity_t<T>& identity = {}) && {
-        tag_spec& spec = note<verb::copy_out, Tag>();
-        spec.merge = decltype(spec.merge)(erased_merge<T, Merge>{std::move(merge), identity});
-        spec.identity.assign(reinterpret_cast<const char*>(&identity), sizeof(T));
-        return add<verb::copy_out, Tag>();
+    then<op::copy_out, Tag> copy_out(Merge merge, const std::type_identity_t<T>& identity = {}) && {
+        detail::tag_spec& tag = this->template note<op::copy_out, Tag>();
+        tag.merge = detail::erased_merge<T, Merge>{std::move(merge), identity};
+        tag.identity.assign(reinterpret_cast<const char*>(&identity), sizeof(T));
+        return this->template add<op::copy_out, Tag>();
     }
 
-    /// A device stage: `body(chunk, one span for each tag)` enqueues its work on `chunk.stream`.
-    template <clause... Clauses, class Body, stage_option... Options>
-    then_stage<verb::stage, Clauses...> compute(Body body, const Options&... options) && {
-        constexpr bool replays = (std::is_same_v<Options, replay_t> || ...);
-        stage_spec& stage = add_stage<verb::stage, std::conditional_t<replays, replay_chunk, chunk>,
-                                      stage_phrases<Clauses...>>(std::move(body));
-        static_cast<void>(stage);
-        (detail::apply(stage, options), ...);
-        return then_stage<verb::stage, Clauses...>(std::move(print_));
+    /// Adds a device stage. `body(chunk, one span for each tag)` enqueues its work on
+    /// `chunk.stream` and waits for nothing. It is called for each chunk in order, by the thread
+    /// that drives the run. `marks` are any of `touches_once`, `replay`, `named` and `priority`.
+    template <detail::clause... Clauses, class Body, detail::stage_option... Marks>
+    then_stage<op::stage, Clauses...> compute(Body body, const Marks&... marks) && {
+        using given = std::conditional_t<(std::is_same_v<Marks, detail::replay_t> || ...),
+                                         replay_chunk, chunk>;
+        return this->template add_stage<op::stage, Clauses...>(
+            detail::erase_body<given>(std::move(body), detail::stage_ops<Clauses...>{}), marks...);
     }
 
-    /// A host stage: `body(host_chunk, one std::span for each tag)` does its work on a worker
+    /// Adds a host stage. `body(host_chunk, one std::span for each tag)` does its work on a worker
     /// thread, for several chunks at once unless it updates a state. sluice moves its buffers.
-    template <clause... Clauses, class Body>
-    then_stage<verb::host_stage, Clauses...> compute_on_host(Body body, const named& name = {}) && {
-        apply(add_stage<verb::host_stage, host_chunk, stage_phrases<Clauses...>>(std::move(body)),
-              name);
-        return then_stage<verb::host_stage, Clauses...>(std::move(print_));
+    template <detail::clause... Clauses, class Body>
+    then_stage<op::host_stage, Clauses...> compute_on_host(Body body, const named& name = {}) && {
+        return this->template add_stage<op::host_stage, Clauses...>(
+            detail::erase_body<host_chunk>(std::move(body), detail::stage_ops<Clauses...>{}), name);
     }
 
-    // Lanes and waits, in a manual pipeline.
-
-    template <class Lane>
-        requires is_manual
-    then<verb::on, Lane> on() && {
-        return add<verb::on, Lane>();
+    /// Sets the elements in an item of a buffer, by default 1, or in the whole of a constant, a
+    /// state or a partial, by default the binding's. @throws error if it is 0.
+    template <detail::memory_tag Tag>
+    then<op::setting, Tag> width(std::size_t elements) && {
+        return set<Tag>([&](detail::tag_spec& tag) { detail::set_width(tag, elements, false); });
     }
 
-    template <class Lane>
-        requires is_manual
-    then<verb::on, Lane> on(priority level) && {
-        note<verb::on, Lane>().priority = level.value;
-        return add<verb::on, Lane>();
+    /// As `width(elements)`, and the last item of the data may be short.
+    template <detail::chunked_tag Tag>
+    then<op::setting, Tag> width(std::size_t elements, detail::partial_last_t) && {
+        return set<Tag>([&](detail::tag_spec& tag) { detail::set_width(tag, elements, true); });
     }
 
-    /// The lane keeps to `stream`, which must outlive the pipeline.
-    template <class Lane>
-        requires is_manual
-    then<verb::on, Lane> on(stream_ref stream) && {
-        note<verb::on, Lane>().stream = {stream.get(), stream.device()};
-        return add<verb::on, Lane>();
+    /// Gives an input's span so many items `before` the chunk's own, and `after` them. `ends` says
+    /// what those are past the ends of the data.
+    template <detail::chunked_tag Tag>
+    then<op::setting, Tag> halo(std::size_t before, std::size_t after, edge ends = edge::zero) && {
+        return set<Tag>([&](detail::tag_spec& tag) {
+            tag.halo_before = detail::byte_size(before, 1, "halo");
+            tag.halo_after = detail::byte_size(after, 1, "halo");
+            tag.halo_edge = ends;
+        });
     }
 
-    template <class Event>
-        requires is_manual
-    then<verb::record, Event> record() && {
-        return add<verb::record, Event>();
-    }
-
-    /// For this chunk's `Event`. It stands after the record.
-    template <class Event>
-        requires is_manual
-    then<verb::wait, Event> wait() && {
-        return add<verb::wait, Event>();
-    }
-
-    /// For the `Event` of the chunk that last held this slot. It stands before the record.
-    template <class Event>
-        requires is_manual
-    then<verb::wait_reuse, Event> wait_reuse() && {
-        return add<verb::wait_reuse, Event>();
-    }
-
-    /// For the `Event` of the chunk just before. It stands before the record.
-    template <class Event>
-        requires is_manual
-    then<verb::wait_previous, Event> wait_previous() && {
-        return add<verb::wait_previous, Event>();
-    }
-
-    // Settings of a tag. They may stand anywhere.
-
-    /// The elements in an item of a buffer, or in the whole of a constant, a state or a partial.
-    template <memory_tag Tag>
-    then<verb::setting, Tag> width(std::size_t elements) && {
-        set_width(note<verb::setting, Tag>(), elements, false);
-        return add<verb::setting, Tag>();
-    }
-
-    template <chunked_tag Tag>
-    then<verb::setting, Tag> width(std::size_t elements, partial_last_t) && {
-        set_width(note<verb::setting, Tag>(), elements, true);
-        return add<verb::setting, Tag>();
-    }
-
-    /// An input's span has this many items in front of the chunk's own, and behind them.
-    template <chunked_tag Tag>
-    then<verb::setting, Tag> halo(std::size_t before, std::size_t after,
-                                  edge ends = edge::zero) && {
-        tag_spec& spec = note<verb::setting, Tag>();
-        spec.halo_before = byte_size(before, 1, "halo");
-        spec.halo_after = byte_size(after, 1, "halo");
-        spec.halo_edge = ends;
-        return add<verb::setting, Tag>();
-    }
-
-    /// Chunks end only where `find(std::span<const T>)` allows: it returns how many leading
+    /// Ends chunks only where `find(std::span<const T>)` allows: it returns how many leading
     /// elements make whole records, 0 if none do. The last chunk takes all that is left.
-    template <chunked_tag Tag, class Find>
-        requires std::is_invocable_r_v<std::size_t, Find&,
-                                       std::span<const typename Tag::element_type>>
-    then<verb::setting, Tag> cut(Find find) && {
-        tag_spec& spec = note<verb::setting, Tag>();
-        spec.cut =
-            decltype(spec.cut)(erased_cut<typename Tag::element_type, Find>{std::move(find)});
-        return add<verb::setting, Tag>();
+    template <detail::chunked_tag Tag, class Find, class T = typename Tag::element_type>
+        requires std::is_invocable_r_v<std::size_t, Find&, std::span<const T>>
+    then<op::setting, Tag> cut(Find find) && {
+        return set<Tag>(
+            [&](detail::tag_spec& tag) { tag.cut = detail::erased_cut<T, Find>{std::move(find)}; });
     }
 
-    /// The elements that one chunk may append. Without it, that is its capacity times the width.
-    template <chunked_tag Tag>
-    then<verb::setting, Tag> at_most(std::size_t elements) && {
-        if (elements == 0) refuse("at_most", "a chunk needs room for at least one element");
-        note<verb::setting, Tag>().most_appended = elements;
-        return add<verb::setting, Tag>();
+    /// Sets the elements that one chunk may append, by default its capacity times the width.
+    /// @throws error if it is 0.
+    template <detail::chunked_tag Tag>
+    then<op::setting, Tag> at_most(std::size_t elements) && {
+        if (elements == 0) detail::refuse("at_most", "a chunk needs room for at least one element");
+        return set<Tag>([&](detail::tag_spec& tag) { tag.most_appended = elements; });
     }
 
-    /// Each slot's object is what `factory()` returns, with the slot's device current.
-    template <tag_of<tag_kind::per_slot> Tag, class Factory>
+    /// Makes each slot's object with `factory()`, which the first run that uses the slot calls with
+    /// the slot's device current. Without this, the object is default-constructed.
+    template <detail::tag_of<detail::tag_kind::per_slot> Tag, class Factory>
         requires std::is_invocable_v<Factory&>
-    then<verb::setting, Tag> create(Factory factory) && {
-        note<verb::setting, Tag>().make_object = callback<erased_object()>(
-            object_maker<typename Tag::element_type, Factory>{std::move(factory)});
-        return add<verb::setting, Tag>();
+    then<op::setting, Tag> create(Factory factory) && {
+        using maker = detail::object_maker<typename Tag::element_type, Factory>;
+        return set<Tag>(
+            [&](detail::tag_spec& tag) { tag.make_object = maker{std::move(factory)}; });
     }
 
-    // What the pipeline runs on. Streams and a pool must outlive it.
-
+    /// Runs on these streams of one device, and makes none. They must outlive the pipeline.
+    /// @throws error if the list is empty.
     template <class Streams = std::initializer_list<stream_ref>>
         requires requires(const Streams& streams) { stream_ref(*streams.begin()); }
-    builder use_streams(const Streams& streams) && {
-        print_.streams.clear();
-        for (const auto& each : streams)
-            print_.streams.push_back({stream_ref(each).get(), stream_ref(each).device()});
-        if (print_.streams.empty()) refuse("use_streams", "the list is empty; pass at least one");
+    pipeline_builder use_streams(const Streams& streams) && {
+        this->spec_.streams.clear();
+        for (const auto& each : streams) this->spec_.streams.push_back(stream_ref(each));
+        if (this->spec_.streams.empty())
+            detail::refuse("use_streams", "the list is empty; pass at least one");
         return std::move(*this);
     }
 
-    builder use_pool(memory_pool_ref pool) && {
-        print_.pool = pool.get();
+    /// Takes the device's slots from `pool`, which must outlive the pipeline.
+    pipeline_builder use_pool(memory_pool_ref pool) && {
+        this->spec_.pool = pool.get();
         return std::move(*this);
     }
 
     /// Deals the chunks to these devices. Each gets the constants; outputs stay in order.
+    /// @throws error if the list is empty.
     template <class Devices = std::initializer_list<int>>
         requires std::is_same_v<std::decay_t<decltype(*std::declval<Devices&>().begin())>, int>
-    builder use_devices(const Devices& devices) && {
-        print_.devices.clear();
-        for (const int each : devices) print_.devices.push_back(each);
-        if (print_.devices.empty()) refuse("use_devices", "the list is empty; pass at least one");
+    pipeline_builder use_devices(const Devices& devices) && {
+        this->spec_.devices.clear();
+        for (const int each : devices) this->spec_.devices.push_back(each);
+        if (this->spec_.devices.empty())
+            detail::refuse("use_devices", "the list is empty; pass at least one");
         return std::move(*this);
     }
 
-    // The end. Both prove the plan at compile time.
-
+    /// Proves the plan at compile time, and returns the pipeline. Unless it was given streams or
+    /// devices, it belongs to the current device.
     /// @throws error if an option is bad, the slots do not fit in memory, or there is no GPU.
-    pipeline<typename Script::input_tags, typename Script::output_tags>
-    build(const sluice::options& wanted = {}) && {
-        verify<How, Script>();
-        print_.complete(Script::declared(How));
-        return pipeline<typename Script::input_tags, typename Script::output_tags>(
-            core_ptr(new core(std::move(print_), wanted)));
+    built build(const options& wanted = {}) && {
+        return built(detail::build_core(this->proved(), wanted));
     }
-
-    /// The plan for pinned memory, without a GPU.
-    plan_description describe() && {
-        verify<How, Script>();
-        return describe_blueprint(print_, Script::declared(How));
-    }
-
-    explicit builder(blueprint print) noexcept : print_(std::move(print)) {}
 
 private:
-    template <verb What, class Tag>
-    tag_spec& note() {
-        return note_tag<typename continued<Script, phrase<What, Tag>>::type>(print_,
-                                                                             phrase<What, Tag>{});
-    }
-
-    template <verb What, class Tag>
-    then<What, Tag> add() {
-        note<What, Tag>();
-        return then<What, Tag>(std::move(print_));
-    }
-
-    template <verb Stage, class Chunk, class Phrases, class Body>
-    stage_spec& add_stage(Body body) {
-        note_tags<typename with_stage<Script, Stage, Phrases>::type>(print_, Phrases{});
-        return print_.stages.push_back({erase_body<Chunk>(std::move(body), Phrases{})});
-    }
-
-    blueprint print_;
-};
-
-template <class T>
-struct delimiter_cut {
-    T delimiter;
-
-    std::size_t operator()(std::span<const T> elements) const {
-        std::size_t count = elements.size();
-        while (count != 0 && !(elements[count - 1] == delimiter)) --count;
-        return count;
+    template <class Tag>
+    then<op::setting, Tag> set(detail::callback_ref<void(detail::tag_spec&)> change) {
+        change(this->template note<op::setting, Tag>());
+        return this->template add<op::setting, Tag>();
     }
 };
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::builders
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Begins a pipeline whose lanes and waits are inferred.
-inline detail::builder<detail::style::inferred, detail::empty_script> make_pipeline() { return {}; }
-
-/// Begins a pipeline whose lanes and waits you write. A missing wait does not compile.
-inline detail::builder<detail::style::manual, detail::empty_script> make_manual_pipeline() {
-    return {};
+inline builders::pipeline_builder<detail::style::inferred, detail::empty_op_list> make_pipeline() {
+    return decltype(make_pipeline())();
 }
 
-/// For `cut`: records end with `delimiter`.
+/// Begins a pipeline whose lanes and waits you write. A missing wait does not compile.
+inline builders::pipeline_builder<detail::style::manual, detail::empty_op_list>
+make_manual_pipeline() {
+    return decltype(make_manual_pipeline())();
+}
+
+/// Returns a `find` for `cut`, by which each record ends with `delimiter`.
 template <detail::element T>
 detail::delimiter_cut<T> after_each(T delimiter) {
     return {delimiter};
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,108 +1,131 @@
 #pragma once
 
-// What the builders have in common: noting each call in a blueprint.
+#include <sluice/pipeline/detail/declare/adaptors.hpp>
+#include <sluice/pipeline/detail/declare/verify.hpp>
+#include <sluice/pipeline/detail/entry.hpp>
 
-#include <sluice/declare/verify.hpp>
-#include <sluice/pipeline/blueprint.hpp>
-#include <sluice/pipeline/core.hpp>
+namespace SLUICE_NAMESPACE::builders {
 
-#include <cstring>
-#include <type_traits>
+template <detail::style How, class OpList>
+class pipeline_builder;
 
-namespace sluice::detail::inline SLUICE_ABI {
+template <class OpList>
+class schedule_builder;
 
-template <class Option>
-concept stage_option = std::is_same_v<Option, touches_once_t> || std::is_same_v<Option, replay_t> ||
-                       std::is_same_v<Option, named> || std::is_same_v<Option, priority>;
+/// The lanes, records and waits of a manual pipeline or a schedule. A lane or an event is named by
+/// any type, which may be incomplete.
+///
+/// Each call consumes the builder and returns the next, whose type has that call in it. Those types
+/// may change between releases: chain the calls, or hold a builder with `auto`.
+template <detail::style How, class OpList>
+class builder_base {
+    static constexpr bool has_lanes = How != detail::style::inferred;
+    /// @cond
+protected:
+    using op = detail::op_kind;
 
-inline void apply(stage_spec& stage, touches_once_t) noexcept { stage.touches_once = true; }
-inline void apply(stage_spec& stage, replay_t) noexcept { stage.replay = true; }
-inline void apply(stage_spec& stage, const named& option) { stage.name = option.name; }
-inline void apply(stage_spec& stage, priority option) noexcept { stage.priority = option.value; }
+    template <class Ops>
+    using builder_of = std::conditional_t<How == detail::style::schedule, schedule_builder<Ops>,
+                                          pipeline_builder<How, Ops>>;
+    template <op Kind, class Tag>
+    using ops_with = typename detail::appended_ops<OpList, detail::typed_op<Kind, Tag>>::type;
+    template <op Kind, class Tag>
+    using then = builder_of<ops_with<Kind, Tag>>;
+    template <op Stage, class... Clauses>
+    using then_stage =
+        builder_of<typename detail::with_stage<OpList, Stage, detail::stage_ops<Clauses...>>::type>;
 
-/// Holds what a factory returns, which need not be movable.
-template <class T>
-struct held_object {
-    box<T> object;
-
-    void* operator()() const noexcept { return object.get(); }
-};
-
-template <class T, class Factory>
-struct object_maker {
-    Factory factory;
-
-    erased_object operator()() { return erased_object(held_object<T>{box<T>(new T(factory()))}); }
-};
-
-template <class T>
-struct default_factory {
-    T operator()() const { return T(); }
-};
-
-template <class T, class Cut>
-struct erased_cut {
-    Cut cut;
-
-    std::size_t operator()(const char* elements, std::size_t count) {
-        return cut(std::span<const T>(reinterpret_cast<const T*>(elements), count));
+    template <op Kind, class Tag>
+    detail::tag_spec& note() {
+        return detail::note_tag<ops_with<Kind, Tag>>(spec_, detail::typed_op<Kind, Tag>{});
     }
+
+    template <op Kind, class Tag>
+    then<Kind, Tag> add() {
+        note<Kind, Tag>();
+        return then<Kind, Tag>(std::move(spec_));
+    }
+
+    template <op Stage, class... Clauses, class... Marks>
+    then_stage<Stage, Clauses...> add_stage(detail::erased_body body, const Marks&... marks) {
+        using ops = detail::stage_ops<Clauses...>;
+        detail::note_tags<typename detail::with_stage<OpList, Stage, ops>::type>(spec_, ops{});
+        spec_.stages.push_back({std::move(body)});
+        (detail::apply(spec_.stages.back(), marks), ...);
+        return then_stage<Stage, Clauses...>(std::move(spec_));
+    }
+
+    detail::pipeline_spec&& proved() {
+        detail::verify<How, OpList>();
+        spec_.declared = OpList::declared(How);
+        return std::move(spec_);
+    }
+
+    detail::pipeline_spec spec_;
+
+public:
+    explicit builder_base(detail::pipeline_spec spec = {}) noexcept : spec_(std::move(spec)) {}
+    /// @endcond
+
+    /// Puts the calls that follow on `Lane`, whose steps run in the order written. A new lane gets
+    /// streams of sluice's.
+    template <class Lane>
+        requires has_lanes
+    then<op::on, Lane> on() && {
+        return add<op::on, Lane>();
+    }
+
+    /// As `on()`, and the lane's streams get the priority `level`.
+    template <class Lane>
+        requires has_lanes
+    then<op::on, Lane> on(priority level) && {
+        note<op::on, Lane>().priority = level.value;
+        return add<op::on, Lane>();
+    }
+
+    /// As `on()`, and the lane keeps to `stream`, which must outlive what is built.
+    template <class Lane>
+        requires has_lanes
+    then<op::on, Lane> on(stream_ref stream) && {
+        note<op::on, Lane>().stream = stream;
+        return add<op::on, Lane>();
+    }
+
+    /// Marks the point behind the lane's latest step as `Event`, for other lanes to wait for. Each
+    /// event is recorded in one place.
+    template <class Event>
+        requires has_lanes
+    then<op::record, Event> record() && {
+        return add<op::record, Event>();
+    }
+
+    /// Holds the lane's next step back until this chunk has passed `Event`. Call this after
+    /// `record<Event>()`.
+    template <class Event>
+        requires has_lanes
+    then<op::wait, Event> wait() && {
+        return add<op::wait, Event>();
+    }
+
+    /// Holds the lane's next step back until the chunk that last used this slot has passed
+    /// `Event`. Call this before `record<Event>()`.
+    template <class Event>
+        requires has_lanes
+    then<op::wait_reuse, Event> wait_reuse() && {
+        return add<op::wait_reuse, Event>();
+    }
+
+    /// Holds the lane's next step back until the chunk just before has passed `Event`. Call this
+    /// before `record<Event>()`.
+    template <class Event>
+        requires has_lanes
+    then<op::wait_previous, Event> wait_previous() && {
+        return add<op::wait_previous, Event>();
+    }
+
+    /// Proves the plan at compile time, and returns it as it would be for pinned memory. It needs
+    /// no GPU. @throws error if settings contradict each other.
+    plan_description describe() && { return detail::describe_spec(proved()); }
 };
 
-/// The bytes may not be aligned for `T`.
-template <class T, class Merge>
-struct erased_merge {
-    Merge merge;
-    T identity;
-
-    void operator()(char* into, const char* from, std::size_t count) {
-        T both[2] = {identity, identity};
-        for (std::size_t at = 0; at < count * sizeof(T); at += sizeof(T)) {
-            std::memcpy(static_cast<void*>(&both[0]), into + at, sizeof(T));
-            std::memcpy(static_cast<void*>(&both[1]), from + at, sizeof(T));
-            const T merged = static_cast<T>(merge(both[0], both[1]));
-            std::memcpy(into + at, static_cast<const void*>(&merged), sizeof(T));
-        }
-    }
-};
-
-/// Notes what the type says of a tag that `Script` has numbered.
-template <class Script, verb What, class Tag>
-tag_spec& note_tag(blueprint& print, phrase<What, Tag>) {
-    constexpr int index = index_in<Tag>(typename Script::tags{});
-    constexpr tag_kind kind = kind_in_phrase<What, Tag>();
-    tag_spec& spec = print.tag(index);
-    spec.signature = signature_with<Tag>();
-    if constexpr (kind != tag_kind::label) {
-        using element_type = typename Tag::element_type;
-        spec.kind = kind;
-        spec.element_bytes = sizeof(element_type);
-        if constexpr (kind == tag_kind::per_slot && std::is_default_constructible_v<element_type>)
-            if (!spec.make_object)
-                spec.make_object = callback<erased_object()>(
-                    object_maker<element_type, default_factory<element_type>>{});
-    }
-    return spec;
-}
-
-template <class Script, class... Phrases>
-void note_tags([[maybe_unused]] blueprint& print, type_list<Phrases...>) {
-    (note_tag<Script>(print, Phrases{}), ...);
-}
-
-inline void set_width(tag_spec& spec, std::size_t elements, bool may_be_short) {
-    if (elements == 0) refuse("width", "'%s' needs a width of at least 1", spec.name().c_str());
-    byte_size(elements, spec.element_bytes, "width");
-    spec.width = elements;
-    spec.partial_last = may_be_short;
-}
-
-/// The plan for pinned memory. It makes no call to the back end.
-inline plan_description describe_blueprint(blueprint& print, const declaration& declared) {
-    print.complete(declared);
-    run_shape shape;
-    shape.assume_pinned(print);
-    return {route_cache().find(print, shape, false).names};
-}
-
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::builders

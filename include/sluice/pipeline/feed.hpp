@@ -1,32 +1,29 @@
 #pragma once
 
-#include <sluice/pipeline/live_run.hpp>
+#include <sluice/pipeline/detail/entry.hpp>
 
-#include <span>
-#include <type_traits>
+namespace SLUICE_NAMESPACE {
 
-namespace sluice::inline SLUICE_ABI {
-
-/// A run that takes its input as it arrives, from `start_feed`. One thread may push while another
-/// takes. The run moves on only during calls, and destroying the feed abandons what is in it.
+/// A run that takes its input as it arrives, from `pipeline::start_feed`. One thread may push while
+/// another takes. The run moves on only during calls, and destroying the feed abandons what is in
+/// it.
 ///
 /// If the run fails, that call and every later one throws the `error`.
 template <detail::element In, detail::element Out>
 class feed {
 public:
-    explicit feed(detail::box<detail::live_run> run) noexcept : run_(std::move(run)) {}
-    feed(feed&&) noexcept = default;
-    feed& operator=(feed&&) noexcept = default;
-    ~feed() {
-        if (run_ && run_->forked()) run_.release();
-    }
+    /// @private
+    explicit feed(detail::process_ptr<detail::feed_handle> run) noexcept : run_(std::move(run)) {}
 
-    /// Takes as many leading elements as there is room for, and returns that number.
+    /// Takes as many leading elements as there is room for, and returns that number. It never
+    /// waits.
+    /// @throws error if the feed is closed.
     [[nodiscard]] std::size_t try_push(std::span<const In> elements) {
         return push(elements, false);
     }
 
     /// Takes all the elements. While the feed is full, it waits for another thread to `take`.
+    /// @throws error if the feed is closed, or is full while this thread is inside `take`.
     void push(std::span<const In> elements) { push(elements, true); }
 
     /// Sends a part-filled chunk on its way. A broken item or record stays behind, as do items
@@ -38,7 +35,8 @@ public:
     void close() { get().flush(true); }
 
     /// Waits for the next chunk and calls `consume(std::span<const Out>)` with its output.
-    /// Returns false instead when the feed is closed and empty.
+    /// Returns false instead when the feed is closed and empty. If `consume` throws, so does this,
+    /// and the next call gives the same chunk.
     template <class Consume>
         requires std::is_invocable_v<Consume&, std::span<const Out>>
     bool take(Consume&& consume) {
@@ -54,26 +52,23 @@ public:
 
 private:
     std::size_t push(std::span<const In> elements, bool block) {
-        const auto* const bytes = reinterpret_cast<const char*>(elements.data());
-        return get().push(bytes, elements.size_bytes(), block) / sizeof(In);
+        return get().push({reinterpret_cast<const char*>(elements.data()), elements.size_bytes()},
+                          block) /
+               sizeof(In);
     }
 
     template <class Consume>
     bool take(Consume& consume, bool block) {
-        return get().take(
-            [&](const char* data, std::size_t bytes) {
-                consume(
-                    std::span<const Out>(reinterpret_cast<const Out*>(data), bytes / sizeof(Out)));
-            },
-            block);
+        const auto typed = [&](std::span<const char> bytes) {
+            consume(std::span<const Out>(reinterpret_cast<const Out*>(bytes.data()),
+                                         bytes.size() / sizeof(Out)));
+        };
+        return get().take(typed, block);
     }
 
-    detail::live_run& get() const {
-        if (!run_) detail::refuse("feed", "this object has been moved from");
-        return *run_;
-    }
+    detail::feed_handle& get() const { return *detail::unless_moved(run_, "feed"); }
 
-    detail::box<detail::live_run> run_;
+    detail::process_ptr<detail::feed_handle> run_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,19 +1,18 @@
 #pragma once
 
-#include <sluice/exec/debug_options.hpp>
+#include <sluice/trace/debug_options.hpp>
 
-#include <cstddef>
 #include <string>
 
-namespace sluice::detail {
+namespace SLUICE_NAMESPACE::detail {
 
 struct partial_last_t {};
 struct touches_once_t {};
 struct replay_t {};
 
-} // namespace sluice::detail
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// How kernels reach host memory.
 enum class route {
@@ -51,17 +50,6 @@ struct progress {
     bool finished = false;
 };
 
-/// What a halo holds past the ends of the data.
-enum class edge {
-    zero,
-    nearest, ///< The first or the last item again.
-};
-
-/// The distance between the starts of two items in a bound range, in elements.
-struct pitch {
-    std::size_t elements = 0;
-};
-
 /// For `width`: the last item may be short.
 inline constexpr detail::partial_last_t partial_last{};
 
@@ -78,4 +66,4 @@ struct named {
     std::string name;
 };
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE

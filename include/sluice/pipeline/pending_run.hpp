@@ -1,26 +1,26 @@
 #pragma once
 
-#include <sluice/pipeline/background_run.hpp>
+#include <sluice/pipeline/detail/entry.hpp>
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
-/// A run under way, from `run_async`. Destroying it waits for the run, and drops any error.
+/// A run under way, from `pipeline::run_async`. Destroying it waits for the run, and drops any
+/// error. Any thread may call its functions, which throw `error` once it has been moved from.
 class [[nodiscard]] pending_run {
 public:
-    explicit pending_run(detail::box<detail::background_run> run) noexcept : run_(std::move(run)) {}
-    pending_run(pending_run&&) noexcept = default;
-    pending_run& operator=(pending_run&&) noexcept = default;
-    ~pending_run() {
-        if (run_ && run_->forked()) run_.release();
-    }
+    /// @private
+    explicit pending_run(detail::process_ptr<detail::run_handle> run) noexcept
+        : run_(std::move(run)) {}
 
-    /// Blocks until the run is over. @throws error as `run` does.
+    /// Blocks until the run is over, and returns what it did.
+    /// @throws error as `pipeline::run` does, or if it is called from one of the run's callbacks.
     run_report wait() { return get().wait(); }
 
     /// Whether `wait` would return, or throw, at once.
     bool ready() const { return get().has_ended(); }
 
-    /// Starts no more chunks. Those in flight are finished, and `wait` says how far the run came.
+    /// Starts no more chunks, and returns at once. Those in flight are finished, and `wait` says
+    /// how far the run came.
     void cancel() { get().cancel(); }
 
     /// An event for streams to wait for, passed when the outputs are complete and valid while this
@@ -29,12 +29,9 @@ public:
     event_ref completion() { return get().completion(); }
 
 private:
-    detail::background_run& get() const {
-        if (!run_) detail::refuse("pending_run", "this object has been moved from");
-        return *run_;
-    }
+    detail::run_handle& get() const { return *detail::unless_moved(run_, "pending_run"); }
 
-    detail::box<detail::background_run> run_;
+    detail::process_ptr<detail::run_handle> run_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

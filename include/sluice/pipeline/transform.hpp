@@ -1,9 +1,10 @@
 #pragma once
 
+#include <sluice/engine/run_gate.hpp>
 #include <sluice/pipeline/builder.hpp>
 #include <sluice/resource/for_each.hpp>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 template <class In, class Out, class Function>
 struct transform_kernel {
@@ -58,22 +59,22 @@ private:
     }
 
     static built build(const current* now, const options& wanted, bool runs_once) {
-        blueprint print;
-        print.runs_once = runs_once;
-        return builder<style::inferred, empty_script>(std::move(print))
+        pipeline_spec spec;
+        spec.runs_once = runs_once;
+        return builders::pipeline_builder<style::inferred, empty_op_list>(std::move(spec))
             .template copy_in<input>()
             .template compute<reads<input>, writes<output>>(body{now}, touches_once)
             .template copy_out<output>()
             .build(wanted);
     }
 
-    box<current> current_;
+    std::unique_ptr<current> current_;
     built pipeline_;
 };
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Sets `output[i] = function(input[i])` on the GPU, with the copies overlapped. The ranges may be
 /// in any memory, and may be the same. `function` is a SLUICE_HOST_DEVICE lambda or functor.
@@ -100,11 +101,11 @@ public:
         return pipeline_.run(input, output, function);
     }
 
-    /// What was chosen for the latest call.
+    /// Kind was chosen for the latest call.
     sluice::options options() const { return pipeline_.chosen(); }
 
 private:
     detail::transform_pipeline<In, Out> pipeline_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

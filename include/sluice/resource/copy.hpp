@@ -1,14 +1,13 @@
 #pragma once
 
-#include <sluice/resource/pending_uses.hpp>
-#include <sluice/resource/range.hpp>
+#include <sluice/detail/support/arithmetic.hpp>
+#include <sluice/resource/detail/pending_uses.hpp>
+#include <sluice/resource/detail/range.hpp>
 #include <sluice/resource/stream.hpp>
-#include <sluice/support/arithmetic.hpp>
 
-#include <cstring>
-#include <type_traits>
+#include <algorithm>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 inline void copy_bytes(native_stream on, void* to, const void* from, std::size_t bytes,
                        call_site where = call_site::current()) {
@@ -24,7 +23,7 @@ inline void set_bytes(native_stream on, void* to, int value, std::size_t bytes,
 inline void repeat_bytes(native_stream on, char* first, std::size_t unit, std::size_t bytes,
                          call_site where = call_site::current()) {
     for (std::size_t done = unit; done < bytes; done *= 2)
-        copy_bytes(on, first + done, first, lesser(done, bytes - done), where);
+        copy_bytes(on, first + done, first, std::min(done, bytes - done), where);
 }
 
 /// It needs no kernel, so it serves .cpp files, and reads `value` at once, so it can be captured.
@@ -44,9 +43,9 @@ inline void fill_bytes(native_stream on, void* to, const void* value, std::size_
     repeat_bytes(on, first, unit, unit * count, where);
 }
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Enqueues a copy between contiguous ranges of equal length, in any memory. An owning temporary
 /// does not bind. With pageable memory the call may block.
@@ -82,4 +81,4 @@ void fill(stream_ref on, To&& to, const detail::value_of<To>& value,
     detail::use_tracking::note(to, on, where);
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

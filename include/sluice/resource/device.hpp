@@ -2,7 +2,10 @@
 
 #include <sluice/resource/error.hpp>
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
+
+/// True on the CUDA back end, and false on the host back end.
+inline constexpr bool uses_gpu = detail::api::is_gpu;
 
 /// The number of usable devices: 0 where there is no GPU or no driver for it.
 inline int device_count() noexcept {
@@ -41,4 +44,4 @@ private:
     int restore_ = -1;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sluice/resource/device_memory.hpp>
+#include <sluice/resource/detail/device_memory.hpp>
 #include <sluice/resource/span.hpp>
 
-#include <cstddef>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Owns device memory, uninitialised. It is freed after the `copy` and `fill` calls given it.
 ///
@@ -53,4 +51,4 @@ private:
     detail::device_block block_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

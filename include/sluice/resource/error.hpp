@@ -1,15 +1,11 @@
 #pragma once
 
-#include <sluice/backend/backend.hpp>
-#include <sluice/support/text.hpp>
+#include <sluice/detail/backend/backend.hpp>
+#include <sluice/detail/support/text.hpp>
 
-#include <cstdarg>
-#include <cstddef>
 #include <stdexcept>
-#include <string>
-#include <type_traits>
 
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// A place in the source: as a default argument, the caller's. clang 14 has no source_location.
 struct call_site {
@@ -22,14 +18,34 @@ struct call_site {
     }
 };
 
-/// Every failure that sluice reports at run time.
+/// What an `error` is about. More kinds may be appended.
+enum class error_kind {
+    invalid_argument, ///< The call, or the data that it was given, cannot work as it is.
+    busy,             ///< The object is in use. The same call can work later.
+    out_of_memory,    ///< Device, pinned or ordinary memory, or threads, have run out.
+    file,             ///< A file or a pipe failed.
+    callback,         ///< Your callback threw. That exception is nested in the error.
+    device,           ///< CUDA, the driver or a kernel failed.
+};
+
+/// Every failure that sluice reports at run time. Any thread may read it.
 class error : public std::runtime_error {
 public:
-    /// `operation` must outlive the error, as a string literal does.
+    /// An error of your own, whose kind follows from `code`, a `cudaError_t`. `operation` must
+    /// outlive the error, as a string literal does.
     error(const std::string& message, int code, const char* operation, call_site where = {},
           std::size_t completed_items = 0)
-        : std::runtime_error(message), code_(code), operation_(operation), where_(where),
-          completed_items_(completed_items) {}
+        : error(kind_of(code), message, code, operation, where, completed_items) {}
+
+    /// Likewise, of the given `kind`.
+    error(error_kind kind, const std::string& message, int code, const char* operation,
+          call_site where = {}, std::size_t completed_items = 0)
+        : std::runtime_error(message), kind_(kind), code_(code), operation_(operation),
+          where_(where), completed_items_(completed_items) {}
+
+    /// What the error is about. A device's failure or lack of memory keeps its kind when it passes
+    /// through a callback of yours.
+    error_kind kind() const noexcept { return kind_; }
 
     /// The `cudaError_t` value. What sluice itself refuses is 1, `cudaErrorInvalidValue`.
     int code() const noexcept { return code_; }
@@ -43,15 +59,21 @@ public:
     std::size_t completed_items() const noexcept { return completed_items_; }
 
 private:
+    static error_kind kind_of(int code) noexcept {
+        if (code == detail::status_code::out_of_memory) return error_kind::out_of_memory;
+        return detail::blames_the_caller(code) ? error_kind::invalid_argument : error_kind::device;
+    }
+
+    error_kind kind_;
     int code_;
     const char* operation_;
     call_site where_;
     std::size_t completed_items_;
 };
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 inline const char* remedy_for(status code) noexcept {
     if (ends_the_context(code))
@@ -92,6 +114,12 @@ inline bool finished(status code, const char* operation, call_site where = call_
     return true;
 }
 
+[[noreturn]] inline void refuse_as(error_kind kind, const char* operation,
+                                   const std::string& reason) {
+    throw error(kind, format("sluice: %s: %s", operation, reason.c_str()),
+                status_code::invalid_value, operation);
+}
+
 /// Throws an error for bad input. The message says what is wrong, then what to do.
 [[noreturn, gnu::format(printf, 2, 3)]] inline void refuse(const char* operation,
                                                            const char* pattern, ...) {
@@ -99,8 +127,14 @@ inline bool finished(status code, const char* operation, call_site where = call_
     va_start(arguments, pattern);
     const std::string reason = format_list(pattern, arguments);
     va_end(arguments);
-    throw error(format("sluice: %s: %s", operation, reason.c_str()), status_code::invalid_value,
-                operation);
+    refuse_as(error_kind::invalid_argument, operation, reason);
+}
+
+/// What an object holds. @throws error if the object has been moved from.
+template <class Owner>
+const Owner& unless_moved(const Owner& owner, const char* what) {
+    if (!owner) refuse(what, "this object has been moved from");
+    return owner;
 }
 
 /// `count * size`. The limit leaves room to add and align such sizes without further checks.
@@ -112,9 +146,9 @@ inline std::size_t byte_size(std::size_t count, std::size_t size, const char* op
     return count * size;
 }
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Turns the result of your own CUDA runtime call into a `sluice::error`.
 inline void throw_if_failed(int result, const char* operation = "a CUDA call",
@@ -124,4 +158,4 @@ inline void throw_if_failed(int result, const char* operation = "a CUDA call",
     detail::throw_status(result, operation, where);
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

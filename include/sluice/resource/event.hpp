@@ -1,9 +1,9 @@
 #pragma once
 
+#include <sluice/resource/detail/owned.hpp>
 #include <sluice/resource/device.hpp>
-#include <sluice/resource/owned.hpp>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 using owned_event = owned<api::event_handle, api::destroy_event>;
 
@@ -16,9 +16,9 @@ inline owned_event make_event(int device, bool timed = false,
     return owned_event(handle);
 }
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// `cudaEvent_t` on the CUDA back end.
 using native_event = detail::api::event_handle;
@@ -90,4 +90,4 @@ private:
     using event::event;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

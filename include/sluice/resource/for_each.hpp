@@ -2,18 +2,15 @@
 
 #include <sluice/resource/stream.hpp>
 
-#include <cstddef>
-#include <type_traits>
-
-namespace sluice::detail {
+namespace SLUICE_NAMESPACE::detail {
 
 /// Whether it takes an index is left to the kernel: host code cannot ask a `__device__` lambda.
 template <class Function>
 concept kernel_function = std::is_class_v<Function> && std::is_copy_constructible_v<Function>;
 
-} // namespace sluice::detail
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Enqueues `function(i)` for each i below `count`, in parallel, on the stream's device.
 /// `function` is a SLUICE_HOST_DEVICE lambda or functor.
@@ -34,4 +31,4 @@ SLUICE_HOST_DEVICE Count atomic_add(Count& counter, std::type_identity_t<Count> 
     return detail::api::fetch_add(&counter, amount);
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

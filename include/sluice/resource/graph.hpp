@@ -2,9 +2,7 @@
 
 #include <sluice/resource/stream.hpp>
 
-#include <type_traits>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Owns work that was captured once and can be launched many times. Its launches run in series.
 class graph {
@@ -45,4 +43,4 @@ private:
     detail::owned<detail::api::graph_handle, detail::api::destroy_graph> handle_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,12 +1,10 @@
 #pragma once
 
+#include <sluice/resource/detail/owned.hpp>
+#include <sluice/resource/detail/range.hpp>
 #include <sluice/resource/error.hpp>
-#include <sluice/resource/owned.hpp>
-#include <sluice/resource/range.hpp>
 
-#include <type_traits>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Pins memory that someone else owns, for as long as it lives. Wait for the copies that use the
 /// memory before you destroy it.
@@ -39,4 +37,4 @@ private:
     owner first_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

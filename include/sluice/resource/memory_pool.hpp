@@ -1,12 +1,11 @@
 #pragma once
 
+#include <sluice/resource/detail/owned.hpp>
 #include <sluice/resource/device.hpp>
-#include <sluice/resource/owned.hpp>
 
-#include <cstddef>
 #include <cstdint>
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// `cudaMemPool_t` on the CUDA back end.
 using native_pool = detail::api::pool_handle;
@@ -56,4 +55,4 @@ private:
     owner handle_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

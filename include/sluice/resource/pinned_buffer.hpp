@@ -1,12 +1,10 @@
 #pragma once
 
-#include <sluice/resource/pending_uses.hpp>
-#include <sluice/resource/pinned_memory.hpp>
+#include <sluice/resource/detail/pending_uses.hpp>
+#include <sluice/resource/detail/pinned_memory.hpp>
 #include <sluice/resource/span.hpp>
 
-#include <cstddef>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Owns pinned host memory, uninitialised. Its destructor waits for the `copy` calls given it.
 template <detail::element T>
@@ -90,4 +88,4 @@ public:
     }
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

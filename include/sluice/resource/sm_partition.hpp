@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sluice/backend/partition.hpp>
+#include <sluice/detail/backend/partition.hpp>
 #include <sluice/resource/stream.hpp>
 
-#include <utility>
-
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// Owns a green context: some of a device's SMs. Kernels on its streams run only there, while
 /// those on ordinary streams still run anywhere. It must outlive its streams and their work.
@@ -72,4 +70,4 @@ private:
     int sms_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <sluice/backend/backend.hpp>
+#include <sluice/detail/backend/backend.hpp>
 
-#include <cstddef>
-#include <span>
 #include <type_traits>
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 /// What may be copied between host and device byte by byte. `__half2` and `__nv_bfloat162`
 /// declare copy constructors that do no more than that, so they count too.
@@ -46,9 +44,9 @@ private:
     std::size_t size_ = 0;
 };
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// A view of device memory. Only device code may touch its elements.
 template <detail::element T>
@@ -94,7 +92,7 @@ public:
     }
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE
 
 namespace std::ranges {
 template <class T>

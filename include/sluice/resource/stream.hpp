@@ -3,17 +3,14 @@
 #include <sluice/resource/event.hpp>
 
 #include <type_traits>
+#include <utility>
 
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// As in CUDA, lower runs first, 0 is the default, and a value out of range is clamped.
 struct priority {
     int value = 0;
 };
-
-} // namespace sluice
-
-namespace sluice::inline SLUICE_ABI {
 
 /// `cudaStream_t` on the CUDA back end.
 using native_stream = detail::api::stream_handle;
@@ -124,4 +121,4 @@ private:
     owner owner_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

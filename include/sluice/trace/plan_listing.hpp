@@ -2,12 +2,10 @@
 
 // A plan as text and for Graphviz. Neither needs a GPU.
 
-#include <sluice/plan/named_plan.hpp>
-#include <sluice/trace/wording.hpp>
+#include <sluice/detail/plan/named_plan.hpp>
+#include <sluice/trace/detail/wording.hpp>
 
-#include <string>
-
-namespace sluice::detail::traces {
+namespace SLUICE_NAMESPACE::detail::traces {
 
 /// The buffer that inference added a wait for, or for one written by hand, a buffer that the two
 /// steps would race on. `none` if there is neither.
@@ -44,15 +42,17 @@ inline list<list<int>> steps_by_lane(const plan& schedule) {
 }
 
 inline std::string access_lines(const named_plan& names, const step& work) {
-    constexpr const char* verbs[] = {"reads", "writes", "updates"};
+
     std::string lines;
-    for (int mode = 0; mode < 3; ++mode) {
+    for (const auto& [mode, verb] :
+         {std::pair(access_mode::read, "reads"), std::pair(access_mode::write, "writes"),
+          std::pair(access_mode::update, "updates")}) {
         std::string buffers;
         for (const buffer_access& access : work.accesses)
-            if (static_cast<int>(access.mode) == mode)
+            if (access.mode == mode)
                 buffers.append(buffers.empty() ? "" : ", ")
                     .append(printable(names.buffers[access.buffer]));
-        if (!buffers.empty()) lines += format("       %s %s\n", verbs[mode], buffers.c_str());
+        if (!buffers.empty()) lines += format("       %s %s\n", verb, buffers.c_str());
     }
     return lines;
 }
@@ -76,9 +76,9 @@ inline std::string wait_edge(const named_plan& names, int waiter, const step_wai
                   dot_quoted(label).c_str(), crosses ? ", style=dashed" : "");
 }
 
-} // namespace sluice::detail::traces
+} // namespace SLUICE_NAMESPACE::detail::traces
 
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// Each lane with its steps, numbered in the plan's order, and each wait with the buffer that it
 /// protects.
@@ -135,4 +135,4 @@ inline std::string to_dot(const plan_description& description) {
     return text.append("}\n");
 }
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <sluice/trace/advice.hpp>
+#include <sluice/trace/detail/advice.hpp>
 
-#include <cstddef>
-#include <string>
-#include <vector>
-
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 struct lane_report {
     std::string name;
@@ -29,9 +25,9 @@ struct trace_report {
     std::string advice{};  ///< The next thing to try.
 };
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE
 
-namespace sluice::detail::traces {
+namespace SLUICE_NAMESPACE::detail::traces {
 
 inline trace_report make_report(const timeline& run) {
     const usage found = measure_usage(run);
@@ -61,4 +57,4 @@ inline std::string summary_of(const timeline& run, const trace_report& report) {
     return text;
 }
 
-} // namespace sluice::detail::traces
+} // namespace SLUICE_NAMESPACE::detail::traces

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <sluice/trace/chrome_json.hpp>
-#include <sluice/trace/svg.hpp>
-#include <sluice/trace/terminal.hpp>
-#include <sluice/trace/timeline_recorder.hpp>
+#include <sluice/trace/detail/chrome_json.hpp>
+#include <sluice/trace/detail/svg.hpp>
+#include <sluice/trace/detail/terminal.hpp>
+#include <sluice/trace/detail/timeline_recorder.hpp>
 
-#include <cstddef>
-#include <string>
-#include <type_traits>
-#include <vector>
-
-namespace sluice {
+namespace SLUICE_NAMESPACE {
 
 /// Fields are only ever appended.
 struct trace_options {
@@ -30,13 +25,13 @@ struct trace_step {
     int device = 0;        ///< -1 for a step that a host thread timed.
 };
 
-} // namespace sluice
+} // namespace SLUICE_NAMESPACE
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 struct trace_access;
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// When each step ran, in the latest run that was given `traced(trace)`, even if that failed.
 /// Whatever reads it throws `error` while that run lasts, or once it has been moved from.
@@ -66,24 +61,23 @@ private:
     friend struct detail::trace_access;
 
     detail::timeline_recorder& recorder() const {
-        if (!recorder_) detail::refuse("trace", "this object has been moved from");
-        return *recorder_;
+        return *detail::unless_moved(recorder_, "trace");
     }
 
-    detail::box<detail::timeline_recorder> recorder_;
+    std::unique_ptr<detail::timeline_recorder> recorder_;
 };
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE
 
-namespace sluice::detail::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE::detail {
 
 struct trace_access {
     static timeline_recorder& of(const trace& owner) { return owner.recorder(); }
 };
 
-} // namespace sluice::detail::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE::detail
 
-namespace sluice::inline SLUICE_ABI {
+namespace SLUICE_NAMESPACE {
 
 /// An argument of `run`, for a pipeline, a schedule, a loop or a task graph. `into` must outlive
 /// the run, and serves one at a time. The run also marks its device steps with NVTX ranges.
@@ -109,4 +103,4 @@ inline std::string to_chrome_json(const trace& recorded) {
     return detail::traces::chrome_json_writer(detail::trace_access::of(recorded).read()).take();
 }
 
-} // namespace sluice::inline SLUICE_ABI
+} // namespace SLUICE_NAMESPACE

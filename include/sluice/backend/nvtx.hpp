@@ -1,9 +1,0 @@
-#pragma once
-
-// Selects the back end's ranges for Nsight Systems. Some installs of the toolkit leave NVTX out.
-
-#if !defined(SLUICE_HOST_BACKEND) && __has_include(<nvtx3/nvToolsExt.h>)
-#include <sluice/backend/cuda_nvtx.hpp>
-#else
-#include <sluice/backend/host/nvtx.hpp>
-#endif

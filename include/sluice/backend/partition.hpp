@@ -1,9 +1,0 @@
-#pragma once
-
-// Selects the back end's partitions of a device's SMs.
-
-#if defined(SLUICE_HOST_BACKEND)
-#include <sluice/backend/host/partition.hpp>
-#else
-#include <sluice/backend/cuda_partition.hpp>
-#endif

@@ -1,0 +1,188 @@
+#pragma once
+
+// Balanced groups, after Zhang et al., "Exploiting Dependency and Parallelism: Real-Time Scheduling
+// and Analysis for GPU Tasks" (arXiv 2602.20826). This is a reconstruction from its abstract.
+
+#include <sluice/dag/detail/blocks.hpp>
+#include <sluice/dag/detail/group.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Which ready tasks found a group, and so set its time. All but `block` take the longest
+/// remaining path first.
+enum class group_selection {
+    block,   ///< Those of the current block, heaviest ancestry first.
+    all,     ///< As many as get an SM.
+    urgent,  ///< Those on or near the critical path.
+    quickest ///< The urgent one that is soonest done; the others can only fill.
+};
+
+/// When a group splits a task to use its spare SMs.
+enum class group_segmenting { never, after_filling, in_turn };
+
+struct balancing {
+    group_selection selection = group_selection::block;
+    group_segmenting segmenting = group_segmenting::after_filling;
+};
+
+inline constexpr group_selection every_selection[] = {group_selection::block, group_selection::all,
+                                                      group_selection::urgent,
+                                                      group_selection::quickest};
+inline constexpr group_segmenting every_segmenting[] = {
+    group_segmenting::never, group_segmenting::after_filling, group_segmenting::in_turn};
+
+class group_planner {
+public:
+    /// Every cost has a load.
+    group_planner(const precedence& graph, const list<task_cost>& costs, group_limits limits)
+        : graph_(graph), costs_(costs), limits_(limits),
+          paths_(remaining_paths(graph, costs, limits.sms)) {
+        const list<double> ancestry = ancestry_loads(graph, costs, limits.sms);
+        block_of_ = divide_into_blocks(graph, ancestry);
+
+        list<double> earliness(graph.size());
+        for (int task = 0; task < graph.size(); ++task) earliness[task] = -block_of_[task];
+        block_ranks_ = ranks_by(earliness, ancestry);
+
+        list<double> fan_out(graph.size());
+        for (int task = 0; task < graph.size(); ++task)
+            fan_out[task] = graph.successors[task].size();
+        path_ranks_ = ranks_by(paths_, fan_out);
+    }
+
+    task_pieces plan(balancing way) const {
+        const list<double>& ranks =
+            way.selection == group_selection::block ? block_ranks_ : path_ranks_;
+        list<int> unmet(graph_.size());
+        task_pieces rest(graph_.size());
+        list<int> ready;
+        list<int> released;
+        for (int task = 0; task < graph_.size(); ++task) {
+            rest[task] = {task, 0, costs_[task].items};
+            unmet[task] = graph_.predecessors[task].size();
+            if (unmet[task] == 0) released.push_back(task);
+        }
+
+        task_pieces pieces;
+        for (int index = 0;; ++index) {
+            sort_by_falling(released, ranks);
+            ready = merge_unfinished(ready, released, ranks, rest);
+            if (ready.empty()) return pieces;
+            released.clear();
+            const task_group group = form_group(way, ready, rest);
+            for (const task_piece& member : group.members()) {
+                pieces.push_back(member).group = index;
+                rest[member.task].offset += member.items;
+                rest[member.task].items -= member.items;
+                if (rest[member.task].items != 0) continue;
+                for (const int next : graph_.successors[member.task])
+                    if (--unmet[next] == 0) released.push_back(next);
+            }
+        }
+    }
+
+    /// No one way is best for all graphs. Of equal plans, one that splits nothing wins.
+    task_pieces best_plan(double barrier_seconds) const {
+        task_pieces best;
+        double lowest = 0;
+        bool splittable = false;
+        for (const task_cost& cost : costs_) splittable = splittable || cost.items > 1;
+        for (const group_segmenting segmenting : every_segmenting) {
+            if (segmenting != group_segmenting::never && !splittable) break;
+            for (const group_selection selection : every_selection) {
+                task_pieces pieces = plan({selection, segmenting});
+                const double bound = finish_bound(pieces, barrier_seconds);
+                if (!best.empty() && bound >= lowest * (1 - 1e-9)) continue;
+                best = std::move(pieces);
+                lowest = bound;
+            }
+        }
+        return best;
+    }
+
+private:
+    /// A distinct number for each task: the highest for the highest key.
+    list<double> ranks_by(const list<double>& keys, const list<double>& tie_breaks) const {
+        list<int> tasks = graph_.sorted;
+        sort_by_falling(tasks, tie_breaks);
+        sort_by_falling(tasks, keys);
+        list<double> ranks(tasks.size());
+        for (int i = 0; i < tasks.size(); ++i) ranks[tasks[i]] = -i;
+        return ranks;
+    }
+
+    static list<int> merge_unfinished(const list<int>& ready, const list<int>& released,
+                                      const list<double>& ranks, const task_pieces& rest) {
+        list<int> merged(ready.size() + released.size());
+        int count = 0;
+        int next = 0;
+        for (const int task : ready) {
+            while (next < released.size() && ranks[released[next]] > ranks[task])
+                merged[count++] = released[next++];
+            if (rest[task].items != 0) merged[count++] = task;
+        }
+        while (next < released.size()) merged[count++] = released[next++];
+        merged.resize(count);
+        return merged;
+    }
+
+    task_group form_group(balancing way, const list<int>& ready, const task_pieces& rest) const {
+        task_group group(costs_, limits_);
+        list<bool> taken(ready.size());
+        const auto [first, end] = select(way.selection, ready, rest);
+        for (int i = first; i < end; ++i)
+            taken[i] = group.admit(rest[ready[i]], costs_[ready[i]].narrowest(limits_.sms));
+        group.scale();
+        for (int i = 0; i < ready.size(); ++i) {
+            const task_piece& piece = rest[ready[i]];
+            if (taken[i] ||
+                (costs_[piece.task].engine == task_engine::sms && !group.has_room_for_a_kernel()))
+                continue;
+            taken[i] = group.fill(piece) ||
+                       (way.segmenting == group_segmenting::in_turn && group.segment(piece));
+        }
+        if (way.segmenting == group_segmenting::after_filling)
+            for (int i = 0; i < ready.size() && group.has_room_for_a_kernel(); ++i)
+                if (!taken[i]) group.segment(rest[ready[i]]);
+        return group;
+    }
+
+    /// The range of `ready` that founds the next group.
+    std::pair<int, int> select(group_selection selection, const list<int>& ready,
+                               const task_pieces& rest) const {
+        const int sms = limits_.sms;
+        const int leader = ready[0];
+        const double urgent_path = paths_[leader] - costs_[leader].seconds_at_cap(sms) / 2;
+        const auto belongs = [&](int task) {
+            if (selection == group_selection::block) return block_of_[task] == block_of_[leader];
+            return selection == group_selection::all || paths_[task] > urgent_path;
+        };
+        int count = 1;
+        while (count < std::min(ready.size(), limits_.lanes) && belongs(ready[count])) ++count;
+
+        if (selection == group_selection::block) {
+            for (int i = 0; i < count; ++i)
+                if (costs_[ready[i]].cap(rest[ready[i]].items, sms) == sms) return {i, i + 1};
+        } else if (selection == group_selection::quickest) {
+            const auto seconds = [&](int i) {
+                const task_cost& cost = costs_[ready[i]];
+                return cost.seconds(rest[ready[i]].items, cost.widest(sms));
+            };
+            int quickest = 0;
+            for (int i = 1; i < count; ++i)
+                if (seconds(i) < seconds(quickest)) quickest = i;
+            return {quickest, quickest + 1};
+        }
+        return {0, count};
+    }
+
+    const precedence& graph_;
+    const list<task_cost>& costs_;
+    group_limits limits_;
+    list<double> paths_;
+    list<int> block_of_;
+    list<double> block_ranks_;
+    list<double> path_ranks_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

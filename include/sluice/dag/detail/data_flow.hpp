@@ -1,0 +1,176 @@
+#pragma once
+
+#include <sluice/dag/detail/disjoint_intervals.hpp>
+#include <sluice/resource/error.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// The buffers of a graph's plan, each task's accesses to them, and the edges that follow: a task
+/// sees memory as if all had run in the order in which they were added.
+class task_data_flow {
+public:
+    /// @throws error for a read of what nothing wrote, a cycle, or too many accesses.
+    explicit task_data_flow(const task_graph_spec& spec)
+        : accesses(spec.tasks.size()), edges(spec.tasks.size()) {
+        const disjoint_intervals cells(spec);
+        refuse_too_many_accesses(spec, cells);
+        declare_memory(spec, cells);
+        refuse_unwritten_reads(spec);
+        infer_edges();
+        declare_added_edges(spec);
+        refuse_cycle(spec);
+    }
+
+    list<sharing> buffers;
+    list<std::string> buffer_names;
+    list<address_range> scratch;        ///< Memory that the graph writes before it reads it.
+    list<list<buffer_access>> accesses; ///< By task, in the order of their buffers.
+    task_edges edges;                   ///< By task, those that it waits for.
+
+    /// A buffer that both tasks touch and one writes, or `none`.
+    int contested_buffer(int first_task, int second_task) const {
+        const list<buffer_access>& first = accesses[first_task];
+        const list<buffer_access>& second = accesses[second_task];
+        for (int i = 0, j = 0; i < first.size() && j < second.size();) {
+            if (first[i].buffer == second[j].buffer &&
+                (first[i].mode != access_mode::read || second[j].mode != access_mode::read))
+                return first[i].buffer;
+            ++(first[i].buffer < second[j].buffer ? i : j);
+        }
+        return none;
+    }
+
+private:
+    static void refuse_too_many_accesses(const task_graph_spec& spec,
+                                         const disjoint_intervals& cells) {
+        long long count = 0;
+        for (const task_spec& task : spec.tasks) {
+            count += task.after.size();
+            for (const range_access& access : task.accesses) {
+                const auto [first, end] = cells.within(access.memory);
+                count += end - first;
+            }
+        }
+        if (count > most_task_accesses)
+            refuse("task_graph",
+                   "%lld accesses and added edges are over the limit of %d. A range counts once "
+                   "for each piece that other ranges cut it into: declare coarser ranges",
+                   count, most_task_accesses);
+    }
+
+    int add_buffer(sharing kind, std::string name) {
+        buffer_names.push_back(name.empty() ? format("buffer %d", buffers.size())
+                                            : std::move(name));
+        buffers.push_back(kind);
+        return buffers.size() - 1;
+    }
+
+    void declare_memory(const task_graph_spec& spec, const disjoint_intervals& cells) {
+        list<int> buffer_of = list<int>(cells.size(), none);
+        for (int task = 0; task < spec.tasks.size(); ++task) {
+            for (const range_access& access : spec.tasks[task].accesses) {
+                for (auto [cell, end] = cells.within(access.memory); cell < end; ++cell) {
+                    if (buffer_of[cell] == none) {
+                        const bool is_input = cells.is_input(cell);
+                        buffer_of[cell] =
+                            add_buffer(is_input ? sharing::kept_per_slot : sharing::per_slot,
+                                       cells.name(cell));
+                        if (!is_input) scratch.push_back(cells.memory(cell));
+                    }
+                    accesses[task].push_back({buffer_of[cell], access.mode});
+                }
+            }
+            merge_accesses(accesses[task]);
+        }
+    }
+
+    static void merge_accesses(list<buffer_access>& all) {
+        std::sort(all.begin(), all.end(),
+                  [](buffer_access a, buffer_access b) { return a.buffer < b.buffer; });
+        int kept = 0;
+        for (const buffer_access access : all) {
+            if (kept == 0 || all[kept - 1].buffer != access.buffer)
+                all[kept++] = access;
+            else if (all[kept - 1].mode != access.mode)
+                all[kept - 1].mode = access_mode::update;
+        }
+        all.resize(kept);
+    }
+
+    void refuse_unwritten_reads(const task_graph_spec& spec) const {
+        list<int> first_writer = list<int>(buffers.size(), none);
+        for (int task = accesses.size(); task-- > 0;)
+            for (const buffer_access access : accesses[task])
+                if (access.mode == access_mode::write) first_writer[access.buffer] = task;
+
+        for (int task = 0; task < accesses.size(); ++task) {
+            for (const buffer_access access : accesses[task]) {
+                const int writer = first_writer[access.buffer];
+                if (buffers[access.buffer] != sharing::per_slot ||
+                    (writer != none && writer <= task))
+                    continue;
+                const std::string remedy =
+                    writer == none ? std::string("add a task that writes it first")
+                                   : format("add '%s', which does, first", spec.name_of(writer));
+                refuse("task_graph",
+                       "'%s' reads %s, which no earlier task writes; %s, or pass the memory to "
+                       "input() if it is ready before the run",
+                       spec.name_of(task), buffer_names[access.buffer].c_str(), remedy.c_str());
+            }
+        }
+    }
+
+    void infer_edges() {
+        list<int> last_writer = list<int>(buffers.size(), none);
+        task_edges readers_since(buffers.size());
+        list<int> latest_follower = list<int>(accesses.size(), none);
+        for (int task = 0; task < accesses.size(); ++task) {
+            const auto follow = [&](int earlier) {
+                if (earlier != none && std::exchange(latest_follower[earlier], task) != task)
+                    edges[task].push_back(earlier);
+            };
+            for (const buffer_access access : accesses[task]) {
+                list<int>& readers = readers_since[access.buffer];
+                follow(last_writer[access.buffer]);
+                if (access.mode == access_mode::read) {
+                    readers.push_back(task);
+                    continue;
+                }
+                for (const int reader : readers) follow(reader);
+                readers.clear();
+                last_writer[access.buffer] = task;
+            }
+        }
+    }
+
+    // An added edge becomes a buffer that one task writes and the other reads, so that the
+    // checker proves it too.
+    void declare_added_edges(const task_graph_spec& spec) {
+        list<int> end_of = list<int>(spec.tasks.size(), none);
+        for (int task = 0; task < spec.tasks.size(); ++task) {
+            for (const int earlier : spec.tasks[task].after) {
+                if (end_of[earlier] == none) {
+                    end_of[earlier] = add_buffer(sharing::per_slot,
+                                                 format("the end of %s", spec.name_of(earlier)));
+                    accesses[earlier].push_back({end_of[earlier], access_mode::write});
+                }
+                accesses[task].push_back({end_of[earlier], access_mode::read});
+                edges[task].push_back(earlier);
+            }
+        }
+        for (list<buffer_access>& of_task : accesses) merge_accesses(of_task);
+    }
+
+    void refuse_cycle(const task_graph_spec& spec) const {
+        const list<int> cycle = find_cycle(edges);
+        if (cycle.empty()) return;
+        std::string path = format("'%s'", spec.name_of(cycle[0]));
+        for (int i = 1; i <= cycle.size(); ++i)
+            path += format("%s waits for '%s'", i == 1 ? "" : ", which",
+                           spec.name_of(cycle[i % cycle.size()]));
+        refuse("task_graph", "the tasks form a cycle: %s; remove one of its after() edges",
+               path.c_str());
+    }
+};
+
+} // namespace SLUICE_NAMESPACE::detail

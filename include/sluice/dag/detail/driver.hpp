@@ -1,0 +1,167 @@
+#pragma once
+
+#include <sluice/dag/detail/body.hpp>
+#include <sluice/dag/detail/layout.hpp>
+#include <sluice/engine/arena.hpp>
+#include <sluice/engine/step_issuer.hpp>
+
+namespace SLUICE_NAMESPACE {
+
+struct task_report {
+    double seconds = 0;        ///< From the call to its return.
+    double device_seconds = 0; ///< From the first launch to the last task's end: what is bounded.
+};
+
+} // namespace SLUICE_NAMESPACE
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Issues a layout's plan, a stream to each lane. The other lanes fork from the first and rejoin
+/// it.
+class task_driver {
+public:
+    /// On the current device. `layout` and `work` must outlive it.
+    task_driver(const task_layout& layout, const list<task_work>& work, const task_options& options)
+        : layout_(layout), work_(work), graph_(layout.names.schedule), debug_(options.debug),
+          device_(current_device()), started_(make_event(device_, true)),
+          ended_(make_event(device_, true)), waits_first_(layout.names.lanes.size()),
+          drivers_(steps().size(), this),
+          replays_(options.replay && !debug_.serial && debug_.shake_seed == 0) {
+        for (int lane = 0; lane < waits_first_.size(); ++lane)
+            kept_.streams.add_lane(
+                lane, options.partition != nullptr ? options.partition->make_stream() : stream());
+        for (int i = steps().size(); i-- > 0;)
+            waits_first_[steps()[i].lane] = !steps()[i].waits.empty();
+        kept_.events.provide(graph_, 1, list<int>(1, device_), false);
+        if (replays_ && waits_first_.size() > wide_barrier) junction_ = device_block(sizeof(int));
+        if (replays_) attempt(nullptr, [&] { captured(); });
+    }
+
+    task_driver(const task_driver&) = delete;
+    task_driver& operator=(const task_driver&) = delete;
+
+    /// A traced run is issued step by step, also where there is a graph to replay.
+    task_report run(recorder* trace = nullptr) {
+        const run_gate::pass pass = kept_.gate.enter("task_schedule::run", "task schedule");
+        const double start = now();
+        const device_guard guard(device_);
+        float device_ms = 0;
+        pass_ = runs_++;
+        attempt(trace, [&] {
+            if (issuer_->is_shaking()) poison_scratch();
+            require(api::record_event(started_.get(), origin()), "recording an event");
+            if (replays_ && trace == nullptr)
+                require(api::launch_graph(captured().get(), origin()), "launching a graph");
+            else
+                issue_all();
+            require(api::record_event(ended_.get(), origin()), "recording an event");
+            origin().sync();
+            require(api::elapsed_ms(device_ms, started_.get(), ended_.get()), "timing a run");
+        });
+        return {now() - start, 1e-3 * static_cast<double>(device_ms)};
+    }
+
+private:
+    // A capture turns an empty barrier step into an edge for each pair of tasks across it. So a
+    // barrier with this many waits writes a word, which makes it a node.
+    static constexpr int wide_barrier = 15;
+
+    const list<step>& steps() const { return layout_.names.schedule.steps; }
+    stream_ref origin() const { return kept_.streams[0]; }
+
+    const graph& captured() {
+        return kept_.graphs.find({}, origin(), [&] { issue_all(); });
+    }
+
+    /// Does `work` with an issuer, and throws the first failure of either it or a host task.
+    void attempt(recorder* trace, callback_ref<void()> work) {
+        step_issuer issuer(kept_, layout_.names, graph_, {.debug = debug_, .trace = trace});
+        issuer_ = &issuer;
+        try {
+            issuer.begin_run(1);
+            work();
+        } catch (...) {
+            issuer.note_failure();
+            issuer.drain();
+            if (thread_is_exiting()) throw;
+        }
+        if (issuer.has_failed()) issuer.raise(0);
+    }
+
+    void issue_all() {
+        lane_streams& streams = kept_.streams;
+        if (streams.size() > 1) {
+            const event_ref forked = streams.mark(0);
+            for (int lane = 1; lane < streams.size(); ++lane)
+                if (!waits_first_[lane]) streams[lane].wait(forked);
+        }
+        for (int i = 0; i < steps().size() && !issuer_->has_failed(); ++i) issue(i);
+        issuer_->at(none);
+        streams.join();
+    }
+
+    void issue(int index) {
+        const int piece = layout_.piece_of[index];
+        const std::size_t bytes =
+            piece == none ? 0 : work_[layout_.pieces[piece].task].copied_bytes;
+        issuer_->issue(
+            {.what = {index, pass_, bytes}, .is_traced = piece != none}, [&](stream_ref on) {
+                if (piece == none)
+                    set_bytes(on, junction_.data(), 0,
+                              steps()[index].waits.size() >= wide_barrier ? junction_.size() : 0);
+                else if (layout_.names.steps[index].kind == activity::host_stage)
+                    require(
+                        api::launch_host(on, &run_host_task, static_cast<void*>(&drivers_[index])),
+                        "a host task");
+                else
+                    call_body(index);
+            });
+    }
+
+    void call_body(int index) const {
+        const task_piece& piece = layout_.pieces[layout_.piece_of[index]];
+        (*work_[piece.task].body)(
+            {kept_.streams[steps()[index].lane], piece.sms, piece.offset, piece.items});
+    }
+
+    static void run_host_task(void* argument) noexcept {
+        const auto* const entry = static_cast<task_driver**>(argument);
+        const task_driver& self = **entry;
+        const int index = static_cast<int>(entry - self.drivers_.begin());
+        try {
+            if (!self.issuer_->has_failed()) self.call_body(index);
+        } catch (...) {
+            self.issuer_->note_failure({index, self.pass_});
+        }
+    }
+
+    // An undeclared read then finds poison, and not the right values of the run before.
+    void poison_scratch() const {
+        for (const address_range memory : layout_.scratch) {
+            location found;
+            require(api::locate(memory.data(), memory.bytes(), found), "locating memory");
+            if (found.kind == memory_kind::pageable)
+                std::memset(memory.data(), poison_byte, memory.bytes());
+            else
+                set_bytes(origin(), memory.data(), poison_byte, memory.bytes());
+        }
+    }
+
+    const task_layout& layout_;
+    const list<task_work>& work_;
+    step_graph graph_;
+    debug_options debug_;
+    int device_;
+    owned_event started_;
+    owned_event ended_;
+    list<bool> waits_first_; ///< By lane: its first step waits for another, so it needs no fork.
+    list<task_driver*> drivers_; ///< By step. A host function gets its entry as its one argument.
+    device_block junction_;
+    step_resources kept_;
+    step_issuer* issuer_ = nullptr; ///< During a run.
+    std::size_t pass_ = 0;
+    std::size_t runs_ = 0;
+    bool replays_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+// What a bound is made of, measured. Every run here is of the whole graph, so that each task
+// finds its inputs.
+
+#include <sluice/dag/detail/bound.hpp>
+#include <sluice/dag/detail/stopwatch.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+inline task_options for_timing_pieces(task_options options) {
+    options.replay = false;
+    options.debug.shake_seed = 0;
+    return options;
+}
+
+/// Runs the tasks one at a time. A scalable task's least time is that at its widest; its share is
+/// then halved until it is clearly slower, and that time by that share is its load.
+inline list<task_cost> measure_costs(const task_layouts& layouts, list<task_cost> costs,
+                                     const list<task_work>& work, task_options options) {
+    constexpr double clearly_slower = 1.5;
+    options.policy = task_policy::one_stream;
+    for (task_cost& cost : costs) cost.load = 0;
+    task_layout layout = layouts.make(costs, options);
+    task_driver driver(layout, work, for_timing_pieces(options));
+    piece_stopwatch stopwatch(layout);
+    driver.run(); // It loads the kernels.
+
+    for (bool unsettled = true; unsettled;) {
+        unsettled = false;
+        const list<double> once = stopwatch.time(driver);
+        const list<double> again = stopwatch.time(driver);
+        for (int i = 0; i < layout.pieces.size(); ++i) {
+            task_piece& piece = layout.pieces[i];
+            task_cost& cost = costs[piece.task];
+            if (cost.load != 0) continue;
+            const double seconds = std::min(once[i], again[i]);
+            const int widest = cost.widest(options.sms);
+            if (!cost.scalable) {
+                cost.load = seconds;
+                cost.least = std::min(cost.least, seconds);
+                continue;
+            }
+            cost.least = piece.sms == widest ? seconds : std::min(cost.least, seconds);
+            if (piece.sms == 1 || seconds > clearly_slower * cost.least) {
+                cost.load = seconds * piece.sms;
+                piece.sms = widest;
+            } else {
+                piece.sms /= 2;
+                unsettled = true;
+            }
+        }
+    }
+    return costs;
+}
+
+/// Work for each task that takes next to no time, and touches none of the user's memory.
+class stand_in_work {
+public:
+    explicit stand_in_work(const task_graph_spec& spec)
+        : words_(word * static_cast<std::size_t>(spec.tasks.size())) {
+        for (const task_spec& task : spec.tasks) {
+            char* const own = words_.data() + word * static_cast<std::size_t>(work_.size());
+            const bool on_host = task.cost.engine == task_engine::host;
+            work_.push_back({std::make_shared<task_function>([=](const task_launch& launch) {
+                if (!on_host) set_bytes(launch.stream, own, 0, word);
+            })});
+        }
+    }
+
+    const list<task_work>& get() const { return work_; }
+
+private:
+    static constexpr std::size_t word = sizeof(int);
+
+    device_block words_;
+    list<task_work> work_;
+};
+
+/// Each piece's seconds in its place in the schedule: of several runs, the one that `pick` keeps.
+inline list<double> time_pieces(const task_layout& layout, const list<task_work>& work,
+                                const task_options& options, double (*pick)(double, double)) {
+    task_driver driver(layout, work, for_timing_pieces(options));
+    piece_stopwatch stopwatch(layout);
+    driver.run();
+    list<double> kept = stopwatch.time(driver);
+    for (int run = 1; run < profiled_runs; ++run) {
+        const list<double> seconds = stopwatch.time(driver);
+        for (int i = 0; i < kept.size(); ++i) kept[i] = pick(kept[i], seconds[i]);
+    }
+    return kept;
+}
+
+/// Gives each piece its longest time, and the margin. So the bound relies on no model of how
+/// kernels scale, or of how they slow each other.
+inline void measure_pieces(const task_graph_spec& spec, task_layout& layout,
+                           const list<task_work>& work, const task_options& options) {
+    const list<double> longest =
+        time_pieces(layout, work, options, [](double a, double b) { return std::max(a, b); });
+    // A measured barrier holds the cost of launching each group, which is not to count twice.
+    list<double> overhead(longest.size());
+    if (options.barrier_seconds == 0 && options.policy != task_policy::greedy)
+        overhead = time_pieces(layout, stand_in_work(spec).get(), options,
+                               [](double a, double b) { return std::min(a, b); });
+    for (int i = 0; i < longest.size(); ++i)
+        layout.pieces[i].seconds = std::max(0.0, longest[i] - overhead[i]) * (1 + options.margin);
+}
+
+/// What the schedule takes for each group when its tasks are stand-ins, and the margin.
+inline double measure_barrier(const task_graph_spec& spec, const task_layout& layout,
+                              task_options options) {
+    constexpr int runs = 9;
+    const stand_in_work stand_ins(spec);
+    options.debug = {.serial = false, .shake_seed = 0};
+    task_driver driver(layout, stand_ins.get(), options);
+    list<double> seconds(runs);
+    for (double& each : seconds) each = driver.run().device_seconds;
+    std::sort(seconds.begin(), seconds.end());
+    return seconds[runs / 2] * (1 + options.margin) / group_count(layout.pieces);
+}
+
+} // namespace SLUICE_NAMESPACE::detail

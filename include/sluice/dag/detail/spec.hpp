@@ -1,0 +1,55 @@
+#pragma once
+
+// A task graph as it was declared, without its bodies.
+
+#include <sluice/dag/detail/cost.hpp>
+#include <sluice/detail/plan/named_plan.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Planning takes time and memory in the square of the tasks, and in proportion to the accesses.
+inline constexpr int most_tasks = 10'000;
+inline constexpr int most_task_accesses = 2'000'000;
+
+struct address_range {
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+
+    std::size_t bytes() const { return end - begin; }
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer.
+    void* data() const { return reinterpret_cast<void*>(begin); }
+};
+
+struct range_access {
+    address_range memory{};
+    access_mode mode = access_mode::read;
+};
+
+struct task_spec {
+    step_label label{};
+    task_cost cost{};
+    list<range_access> accesses{}; ///< A copy's first two are its source and its destination.
+    list<int> after{};
+};
+
+struct range_name {
+    address_range memory{};
+    std::size_t element_bytes = 1;
+    std::string name{};
+};
+
+struct task_graph_spec {
+    list<task_spec> tasks;
+    list<address_range> inputs;
+    list<range_name> names;
+
+    const char* name_of(int task) const { return tasks[task].label.name.c_str(); }
+
+    list<task_cost> costs() const {
+        list<task_cost> all;
+        for (const task_spec& task : tasks) all.push_back(task.cost);
+        return all;
+    }
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,119 @@
+#pragma once
+
+// The back end for tests without a GPU. backend/cuda.hpp documents the functions.
+
+#include <sluice/detail/backend/host/machine.hpp>
+#include <sluice/detail/backend/host/memory.hpp>
+#include <sluice/detail/backend/host/streams.hpp>
+
+#include <cstring>
+
+#define SLUICE_HOST_DEVICE
+
+namespace SLUICE_NAMESPACE::detail::api {
+
+inline constexpr bool is_gpu = false;
+
+using context_handle = int; ///< A device.
+
+template <class T>
+inline constexpr bool copies_as_bytes = false;
+
+inline status take_last_error() noexcept { return status_code::success; }
+
+inline const char* describe(status code) noexcept {
+    switch (code) {
+    case status_code::invalid_value: return "invalid argument";
+    case status_code::out_of_memory: return "out of memory";
+    case status_code::not_initialised: return "the back end cannot be used after a fork";
+    case status_code::invalid_device: return "no such device";
+    case status_code::invalid_handle: return "an empty handle, or one of another device";
+    case status_code::illegal_state: return "not possible in the stream's present state";
+    case status_code::not_ready: return "the work has not finished";
+    case status_code::already_registered: return "part of the range is pinned already";
+    case status_code::launch_failure: return "a kernel faulted";
+    case status_code::not_supported: return "not supported";
+    case status_code::illegal_in_capture: return "not permitted during a capture";
+    case status_code::capture_invalidated: return "an earlier call made the capture fail";
+    case status_code::capture_unjoined: return "a stream left the capture without rejoining it";
+    case status_code::capture_isolation: return "a capture waits for work outside it";
+    case status_code::captured_event: return "the event was recorded in a capture";
+    case status_code::unknown: return "a simulated failure";
+    default: return "an unknown status";
+    }
+}
+
+class cleanup_scope {
+public:
+    cleanup_scope() noexcept { ++emulated::this_thread().cleanups; }
+    cleanup_scope(const cleanup_scope&) = delete;
+    cleanup_scope& operator=(const cleanup_scope&) = delete;
+    ~cleanup_scope() { --emulated::this_thread().cleanups; }
+};
+
+inline status device_count(int& count) {
+    count = static_cast<int>(emulated::the_machine().devices.get());
+    return emulated::enter();
+}
+inline status get_device(int& device) {
+    device = emulated::this_thread().device;
+    return emulated::enter();
+}
+inline status set_device(int device) {
+    if (const status refused = emulated::enter()) return refused;
+    if (device < 0 || device >= emulated::the_machine().devices.get())
+        return status_code::invalid_device;
+    emulated::this_thread().device = device;
+    return status_code::success;
+}
+inline status get_context(context_handle& context) { return get_device(context); }
+
+inline status set_context(context_handle context) {
+    emulated::this_thread().device = context;
+    return status_code::success;
+}
+
+inline status multiprocessors(int /*device*/, int& count) {
+    count = 16;
+    return emulated::enter();
+}
+
+inline status issue(stream_handle stream, emulated::work operation) {
+    if (const status refused = emulated::enter()) return refused;
+    return emulated::enqueue(stream, std::move(operation));
+}
+
+inline status copy(stream_handle stream, void* to, const void* from, std::size_t bytes) {
+    return issue(stream, [=] { std::memcpy(to, from, bytes); });
+}
+inline status copy_rows(stream_handle stream, const row_copy& what) {
+    return issue(stream, [what] {
+        for (std::size_t row = 0; row < what.rows; ++row)
+            std::memcpy(static_cast<char*>(what.to) + row * what.to_pitch,
+                        static_cast<const char*>(what.from) + row * what.from_pitch,
+                        what.row_bytes);
+    });
+}
+inline status set_bytes(stream_handle stream, void* to, int value, std::size_t bytes) {
+    return issue(stream, [=] { std::memset(to, value, bytes); });
+}
+inline status launch_host(stream_handle stream, void (*function)(void*), void* argument) {
+    return issue(stream, [=] { function(argument); });
+}
+
+template <class Count>
+Count fetch_add(Count* counter, Count amount) {
+    return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
+}
+
+template <class Function>
+status launch_each(stream_handle stream, std::size_t count, Function& function) {
+    // As in CUDA, a kernel goes only to a stream of the current device.
+    if (stream != nullptr && stream->device != emulated::this_thread().device)
+        return status_code::invalid_handle;
+    return issue(stream, [count, function]() mutable {
+        for (std::size_t i = 0; i < count; ++i) function(i);
+    });
+}
+
+} // namespace SLUICE_NAMESPACE::detail::api

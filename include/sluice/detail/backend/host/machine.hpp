@@ -1,0 +1,172 @@
+#pragma once
+
+#include <sluice/detail/backend/host/queue.hpp>
+#include <sluice/detail/backend/status.hpp>
+#include <sluice/detail/os/process.hpp>
+#include <sluice/detail/support/arithmetic.hpp>
+
+#include <functional>
+#include <map>
+#include <vector>
+
+namespace SLUICE_NAMESPACE::detail::emulated {
+
+using work = std::function<void()>;
+
+struct stream;
+
+/// For each stream in a capture, how many of its operations lie before some point.
+using capture_clock = std::map<const stream*, int>;
+
+struct capture {
+    std::vector<stream*> members; ///< The first is where it began.
+    std::vector<work> operations;
+    bool invalidated = false;
+    bool ended = false;
+};
+
+struct stream {
+    queue operations;
+    int device = 0;
+    int priority = 0;
+    unsigned long long id = 0;
+    std::atomic<std::uint64_t> delays_drawn{0};
+    std::shared_ptr<capture> capturing;
+    capture_clock clock;
+};
+
+struct event {
+    int device = 0;
+    bool timed = false;
+    mark point;
+    std::shared_ptr<double> time;
+    std::shared_ptr<capture> captured_in;
+    capture_clock clock;
+};
+
+struct graph {
+    std::shared_ptr<const std::vector<work>> operations;
+    mark last_launch;
+};
+
+struct pool {
+    std::atomic<std::uint64_t> bytes_in_use{0};
+};
+
+struct allocation {
+    std::size_t bytes = 0;
+    memory_kind kind = memory_kind::device;
+    int device = 0;
+    std::shared_ptr<pool> from;
+};
+
+/// A counter that orders nothing.
+class tally {
+public:
+    std::int64_t add(std::int64_t amount = 1) noexcept {
+        return value_.fetch_add(amount, std::memory_order_relaxed) + amount;
+    }
+    std::int64_t get() const noexcept { return value_.load(std::memory_order_relaxed); }
+    void set(std::int64_t value) noexcept { value_.store(value, std::memory_order_relaxed); }
+
+private:
+    std::atomic<std::int64_t> value_{0};
+};
+
+/// What a CUDA runtime keeps for a process. Queue threads touch only the tallies.
+struct machine {
+    tally devices, device_capacity, delay_seed, failing_call, fault, forked, simulations;
+    tally calls, allocations, streams, events, graphs, live_objects, device_bytes, pinned_bytes;
+    tally streams_at_seeding;
+
+    std::mutex tables;
+    std::map<const char*, allocation> memory;
+    std::vector<stream*> all_streams; ///< Keeps them reachable for leak checkers.
+    std::vector<stream*> retired_streams;
+
+    void restore_defaults() noexcept {
+        devices.set(1);
+        device_capacity.set(static_cast<std::int64_t>(physical_memory_bytes()));
+        delay_seed.set(0);
+        failing_call.set(0);
+        fault.set(0);
+    }
+};
+
+/// Never destroyed, so that objects which outlive `main` still find it.
+inline machine& the_machine() {
+    static machine* const instance = [] {
+        auto* made = new machine;
+        made->restore_defaults();
+        call_in_forked_children([] { the_machine().forked.set(1); });
+        return made;
+    }();
+    return *instance;
+}
+
+struct thread_state {
+    int device = 0;
+    int cleanups = 0;
+    capture* capturing = nullptr;
+};
+
+inline thread_state& this_thread() noexcept {
+    static thread_local thread_state state;
+    return state;
+}
+
+/// Begins every call that can fail.
+inline status enter() noexcept {
+    machine& state = the_machine();
+    if (state.forked.get() != 0) return status_code::not_initialised;
+    if (this_thread().cleanups != 0) return status_code::success;
+    if (state.calls.add() == state.failing_call.get()) return status_code::unknown;
+    return static_cast<status>(state.fault.get());
+}
+
+/// Begins a call that a capturing thread must not make.
+inline status enter_outside_capture() noexcept {
+    const thread_state& state = this_thread();
+    if (state.capturing == nullptr || state.cleanups != 0) return enter();
+    state.capturing->invalidated = true;
+    return status_code::illegal_in_capture;
+}
+
+/// Work that throws is this back end's faulting kernel: later work is dropped, later calls fail.
+inline void perform(const work& operation) noexcept {
+    if (the_machine().fault.get() != 0) return;
+    try {
+        operation();
+    } catch (...) {
+        the_machine().fault.set(status_code::launch_failure);
+    }
+}
+
+/// Each stream has a pace of its own, so that some lanes lag for a whole run.
+inline double draw_delay(stream& on) noexcept {
+    const auto seed = static_cast<std::uint64_t>(the_machine().delay_seed.get());
+    if (seed == 0) return 0;
+    const auto first_id = static_cast<std::uint64_t>(the_machine().streams_at_seeding.get());
+    const std::uint64_t pace = scramble(seed, on.id - first_id);
+    const std::uint64_t draw =
+        scramble(pace, on.delays_drawn.fetch_add(1, std::memory_order_relaxed));
+    return draw % 8 > pace % 4 ? 0 : 1e-6 * static_cast<double>((draw >> 8) % 300);
+}
+
+inline status enqueue(stream* on, work operation) {
+    if (on == nullptr) return status_code::invalid_handle;
+    if (on->capturing) {
+        if (on->capturing->invalidated) return status_code::capture_invalidated;
+        on->capturing->operations.push_back(std::move(operation));
+        ++on->clock[on];
+        return status_code::success;
+    }
+    on->operations.push(
+        callback<void()>([operation = std::move(operation), delay = draw_delay(*on)] {
+            if (delay > 0) sleep_for(delay);
+            perform(operation);
+        }));
+    return status_code::success;
+}
+
+} // namespace SLUICE_NAMESPACE::detail::emulated

@@ -1,0 +1,9 @@
+#pragma once
+
+// Selects the back end's partitions of a device's SMs.
+
+#if defined(SLUICE_HOST_BACKEND)
+#include <sluice/detail/backend/host/partition.hpp>
+#else
+#include <sluice/detail/backend/cuda_partition.hpp>
+#endif

@@ -1,0 +1,25 @@
+#pragma once
+
+// What every header needs first: the namespace, and the macros that depend on the build.
+
+// The inline namespace carries the version and the back end, so that two revisions can share a
+// process, and a program that mixes back ends does not link. The tag does the same for functions
+// that have a sluice type only in their result.
+#if defined(SLUICE_HOST_BACKEND)
+#define SLUICE_NAMESPACE sluice::inline v0_1_host
+namespace sluice {
+inline namespace v0_1_host __attribute__((abi_tag)) {}
+} // namespace sluice
+#else
+#define SLUICE_NAMESPACE sluice::inline v0_1_cuda
+namespace sluice {
+inline namespace v0_1_cuda __attribute__((abi_tag)) {}
+} // namespace sluice
+#endif
+
+// Marks the functions that are compiled once under separate compilation.
+#if defined(SLUICE_SEPARATE_COMPILATION)
+#define SLUICE_DETAIL_ENTRY
+#else
+#define SLUICE_DETAIL_ENTRY inline
+#endif

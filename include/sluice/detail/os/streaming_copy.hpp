@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+// ThreadSanitizer and AddressSanitizer see into memcpy, but not into assembly.
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define SLUICE_DETAIL_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
+#define SLUICE_DETAIL_SANITIZED
+#endif
+#endif
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// The widest non-temporal store that the processor has.
+enum class store_kind { ordinary, sse2, avx };
+
+#if defined(__x86_64__) && !defined(SLUICE_DETAIL_SANITIZED) && !defined(__CUDA_ARCH__)
+
+inline store_kind best_store_kind() noexcept {
+    return __builtin_cpu_supports("avx") ? store_kind::avx : store_kind::sse2;
+}
+
+// Assembly needs neither <immintrin.h> (0.7 s with nvcc) nor -march, and is as fast in a build
+// without optimisation. The processor's own prefetching stops at each page's end.
+inline void stream_lines(store_kind kind, char* to, const char* from, std::size_t bytes) noexcept {
+    if (kind == store_kind::avx) {
+        asm volatile("1: prefetcht1 8192(%1); vmovdqu (%1), %%ymm0; vmovdqu 32(%1), %%ymm1\n"
+                     "vmovntdq %%ymm0, (%0); vmovntdq %%ymm1, 32(%0)\n"
+                     "add $64, %0; add $64, %1; sub $64, %2; jnz 1b\n"
+                     "sfence; vzeroupper"
+                     : "+r"(to), "+r"(from), "+r"(bytes)
+                     :
+                     : "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
+                       "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
+                       "xmm15");
+    } else {
+        asm volatile("1: movdqu (%1), %%xmm0; movdqu 16(%1), %%xmm1\n"
+                     "movntdq %%xmm0, (%0); movntdq %%xmm1, 16(%0)\n"
+                     "add $32, %0; add $32, %1; sub $32, %2; jnz 1b\n"
+                     "sfence"
+                     : "+r"(to), "+r"(from), "+r"(bytes)
+                     :
+                     : "memory", "cc", "xmm0", "xmm1");
+    }
+}
+
+#else
+
+inline store_kind best_store_kind() noexcept { return store_kind::ordinary; }
+
+inline void stream_lines(store_kind, char* to, const char* from, std::size_t bytes) noexcept {
+    std::memcpy(to, from, bytes);
+}
+
+#endif
+
+/// memcpy that writes past the cache, and so does not read the destination first.
+inline void streaming_copy(store_kind kind, char* to, const char* from,
+                           std::size_t bytes) noexcept {
+    constexpr std::size_t line = 64;
+    if (kind == store_kind::ordinary || bytes < 16 * line) {
+        std::memcpy(to, from, bytes);
+        return;
+    }
+    const std::size_t head = (line - reinterpret_cast<std::uintptr_t>(to) % line) % line;
+    const std::size_t tail = head + (bytes - head) / line * line;
+    std::memcpy(to, from, head);
+    stream_lines(kind, to + head, from + head, tail - head);
+    std::memcpy(to + tail, from + tail, bytes - tail);
+}
+
+} // namespace SLUICE_NAMESPACE::detail

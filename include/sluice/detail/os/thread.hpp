@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sluice/detail/support/callback.hpp>
+
+#include <csignal>
+#include <system_error>
+#include <thread>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Blocks signals on this thread while it lives.
+class signal_block {
+public:
+    explicit signal_block(const sigset_t& signals) noexcept {
+        pthread_sigmask(SIG_BLOCK, &signals, &before_);
+    }
+    signal_block(const signal_block&) = delete;
+    signal_block& operator=(const signal_block&) = delete;
+    ~signal_block() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+    sigset_t before_{};
+};
+
+/// Starts a thread that takes none of the program's signals, only those that it causes itself.
+/// The result is not joinable if the system refuses another thread.
+inline std::jthread start_thread(callback<void()> work) {
+    sigset_t asynchronous;
+    sigfillset(&asynchronous);
+    for (const int own :
+         {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPIPE, SIGXFSZ})
+        sigdelset(&asynchronous, own);
+    const signal_block inherited(asynchronous);
+    try {
+        return std::jthread([work = std::move(work)] { work(); });
+    } catch (const std::system_error&) {
+        return {};
+    }
+}
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sluice/detail/plan/plan.hpp>
+
+#include <string>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// What a step spends its time on.
+enum class activity { copy_in, copy_out, kernel, staging, host_stage, source, sink, bookkeeping };
+
+struct step_label {
+    std::string name{};
+    activity kind = activity::bookkeeping;
+};
+
+/// A plan with the words that errors, traces and listings use. Each list of names is indexed as
+/// the plan's lanes, buffers or steps are; a lane or buffer that no step uses may have any name.
+struct named_plan {
+    plan schedule{};
+    list<std::string> lanes{};
+    list<std::string> buffers{};
+    list<step_label> steps{};
+    const char* pass = "chunk"; ///< What the front end calls one pass through the plan.
+};
+
+} // namespace SLUICE_NAMESPACE::detail
+
+namespace SLUICE_NAMESPACE {
+
+/// A schedule in printable form: what `describe()` returns, and `to_text` and `to_dot` take.
+struct plan_description {
+    detail::named_plan contents; ///< Not public.
+};
+
+} // namespace SLUICE_NAMESPACE

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <sluice/detail/support/arithmetic.hpp>
+#include <sluice/detail/support/list.hpp>
+#include <sluice/engine/lane_streams.hpp>
+#include <sluice/resource/copy.hpp>
+#include <sluice/resource/detail/device_memory.hpp>
+#include <sluice/resource/detail/pinned_memory.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// One allocation, cut into 256-byte aligned regions. It only grows, so a warm run allocates
+/// nothing. When `guarded`, each region has guard bytes right before and after it.
+class arena {
+public:
+    arena() = default;
+    arena(memory_kind kind, bool guarded) noexcept : kind_(kind), guarded_(guarded) {}
+
+    void clear_layout() {
+        regions_.clear();
+        end_ = 0;
+    }
+
+    /// Adds a region to the layout and returns its number. `owner` is the caller's to choose.
+    int place(std::size_t bytes, int owner) {
+        const std::size_t guard = guarded_ ? guard_bytes : 0;
+        regions_.push_back({end_ + guard, bytes, owner});
+        end_ = round_up(end_ + bytes + 2 * guard, alignment);
+        return regions_.size() - 1;
+    }
+
+    /// Makes room for the layout, on the stream's device or from `pool`. Nothing may be running.
+    void reserve(stream_ref on, native_pool pool = nullptr) {
+        if (end_ <= device_.size() + pinned_.size()) return;
+        const device_guard guard(on.device());
+        device_ = {};
+        pinned_ = {};
+        if (kind_ == memory_kind::pinned) {
+            pinned_ = pinned_block(end_);
+        } else if (pool == nullptr) {
+            device_ = device_block(end_);
+        } else {
+            device_ = device_block(on, end_, pool);
+            on.sync(); // Other streams use it too.
+        }
+    }
+
+    char* base() const noexcept {
+        return kind_ == memory_kind::pinned ? pinned_.data() : device_.data();
+    }
+    char* at(int region) const noexcept { return base() + regions_[region].offset; }
+    std::size_t size_of(int region) const noexcept { return regions_[region].bytes; }
+
+    /// Writes the guards, and waits for that.
+    void arm_guards(stream_ref on) const {
+        if (!guarded_) return;
+        for (const region& each : regions_) {
+            set_bytes(on, base() + each.offset - guard_bytes, guard_byte, guard_bytes);
+            set_bytes(on, base() + each.offset + each.bytes, guard_byte, guard_bytes);
+        }
+        on.sync();
+    }
+
+    /// The owner of a region whose guards were overwritten, or `none`. It waits for `on`.
+    int overrun_owner(stream_ref on) const {
+        if (!guarded_) return none;
+        for (const region& each : regions_) {
+            const char* const first = base() + each.offset;
+            if (!intact(on, first - guard_bytes) || !intact(on, first + each.bytes))
+                return each.owner;
+        }
+        return none;
+    }
+
+private:
+    static constexpr std::size_t alignment = 256;
+    static constexpr std::size_t guard_bytes = 256;
+    static constexpr unsigned char guard_byte = 0xa5;
+
+    struct region {
+        std::size_t offset = 0;
+        std::size_t bytes = 0;
+        int owner = none;
+    };
+
+    static bool intact(stream_ref on, const char* guard) {
+        unsigned char seen[guard_bytes];
+        copy_bytes(on, seen, guard, guard_bytes);
+        const status result = drain(on); // It must not return while `seen` is being written.
+        require(result, "reading guard bytes");
+        return seen[0] == guard_byte && std::memcmp(seen, seen + 1, guard_bytes - 1) == 0;
+    }
+
+    memory_kind kind_ = memory_kind::device;
+    bool guarded_ = false;
+    list<region> regions_;
+    std::size_t end_ = 0;
+    device_block device_;
+    pinned_block pinned_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

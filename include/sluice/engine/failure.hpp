@@ -1,0 +1,99 @@
+#pragma once
+
+#include <sluice/detail/plan/named_plan.hpp>
+#include <sluice/resource/error.hpp>
+
+#include <atomic>
+#include <exception>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// In a handler: whether it has caught the unwinding of pthread_exit or a cancellation, which is no
+/// C++ exception and must be thrown on.
+inline bool thread_is_exiting() noexcept { return !std::current_exception(); }
+
+/// In a handler: what it has caught, or an error that stands for the exit of the thread.
+inline std::exception_ptr current_cause() noexcept {
+    if (!thread_is_exiting()) return std::current_exception();
+    return std::make_exception_ptr(error(error_kind::callback,
+                                         "sluice: a callback ended its thread",
+                                         status_code::unknown, "a callback"));
+}
+
+/// An error that holds the exception that caused it, by default the one being handled.
+struct nesting_error : error, std::nested_exception {
+    explicit nesting_error(const error& outer, const std::nested_exception& inner = {})
+        : error(outer), std::nested_exception(inner) {}
+};
+
+/// In a handler: throws an error of `kind` that holds what was caught.
+[[noreturn]] inline void throw_nested(error_kind kind) {
+    const char* what = "an exception that is no std::exception";
+    try {
+        throw;
+    } catch (const error& own) {
+        // The device's state is the cause wherever it is noticed.
+        if (own.kind() == error_kind::device || own.kind() == error_kind::out_of_memory)
+            kind = own.kind();
+        throw nesting_error(error(kind, own.what(), own.code(), own.operation(), own.where()));
+    } catch (const std::exception& foreign) {
+        what = foreign.what();
+    } catch (...) { // ignored: it is nested below.
+    }
+    throw nesting_error(
+        error(kind, format("sluice: %s", what), status_code::unknown, "a callback"));
+}
+
+/// The first cause of a failed run, and the step in which it happened.
+class failure {
+public:
+    explicit operator bool() const noexcept { return failed_.load(std::memory_order_relaxed); }
+
+    /// In a handler, on any thread: keeps what was caught unless there is an earlier cause. `step`
+    /// is `none` outside any step.
+    void note(int step, std::size_t pass) noexcept {
+        if (failed_.exchange(true, std::memory_order_relaxed)) return;
+        cause_ = current_cause();
+        step_ = step;
+        pass_ = pass;
+    }
+
+    /// Throws one `error` that names the step, once nothing else runs. `exact` says that each step
+    /// was waited for, so that a kernel's fault was noticed in the step that caused it.
+    [[noreturn]] void raise(const named_plan& names, bool exact,
+                            std::size_t completed_items) const {
+        try {
+            rethrow_as_error();
+        } catch (const error& cause) {
+            std::string message = cause.what();
+            if (step_ != none)
+                message +=
+                    format(" [in %s, %s %zu]", names.steps[step_].name.c_str(), names.pass, pass_);
+            if (step_ != none && cause.is_fatal() && !exact)
+                message += " (where it was noticed; an earlier step may be at fault)";
+            const error placed(cause.kind(), message, cause.code(), cause.operation(),
+                               cause.where(), completed_items);
+            if (const auto* const inner = dynamic_cast<const std::nested_exception*>(&cause))
+                throw nesting_error(placed, *inner);
+            throw error(placed);
+        }
+    }
+
+private:
+    [[noreturn]] void rethrow_as_error() const {
+        try {
+            std::rethrow_exception(cause_);
+        } catch (const error&) {
+            throw;
+        } catch (...) { // Callbacks' exceptions are errors by now, so an allocation has failed.
+            throw_nested(error_kind::out_of_memory);
+        }
+    }
+
+    std::atomic<bool> failed_{false};
+    std::exception_ptr cause_;
+    int step_ = none;
+    std::size_t pass_ = 0;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <sluice/engine/stream_assignment.hpp>
+#include <sluice/resource/detail/stream_list.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Waits for a stream on the way out of a failure, so that nothing runs after the throw.
+inline status drain(native_stream stream) noexcept {
+    const api::cleanup_scope cleanup;
+    return api::sync_stream(stream);
+}
+
+/// The streams of all lanes on all devices. Slots are dealt to the devices in turn.
+class lane_streams {
+public:
+    /// Gives a lane a stream of its own, for all slots.
+    void add_lane(int lane, stream made) {
+        fixed_.resize(std::max(fixed_.size(), lane + 1));
+        fixed_[lane] = add(*owned_.push_back({std::move(made)}).made);
+    }
+
+    /// `lent` are used instead of new streams. A lane with a stream in `fixed` keeps to that one.
+    void assign(stream_assignment assignment, const list<int>& devices, const stream_list& lent,
+                const stream_list& fixed) {
+        all_.clear();
+        marks_.clear();
+        fixed_.clear();
+        assignment_ = std::move(assignment);
+        devices_ = devices.size();
+        owned_.resize(std::max(owned_.size(), devices_ * per_device()));
+        for (int i = 0; i < devices_ * per_device(); ++i)
+            add(lent.empty() ? own_stream(i, devices[i / per_device()]) : *lent[i]);
+        for (const std::optional<stream_ref>& each : fixed)
+            fixed_.push_back(each ? add(*each) : none);
+    }
+
+    int size() const noexcept { return all_.size(); }
+    const stream_list& all() const noexcept { return all_; }
+    int per_device() const noexcept { return assignment_.streams(); }
+    stream_ref operator[](int index) const noexcept { return *all_[index]; }
+    stream_ref first_of_device(int position) const noexcept {
+        return *all_[position * per_device()];
+    }
+
+    int index_of(int lane, int slot) const noexcept {
+        if (lane < fixed_.size() && fixed_[lane] != none) return fixed_[lane];
+        return slot % devices_ * per_device() + assignment_.stream_of(lane, slot / devices_);
+    }
+
+    /// An event behind the work that a stream has now. The stream's next `mark` reuses it.
+    event_ref mark(int index) const {
+        require(api::record_event(marks_[index].get(), (*this)[index]), "recording an event");
+        return event_ref(marks_[index].get());
+    }
+
+    /// Has the first stream wait for all the others.
+    void join() const {
+        for (int i = 1; i < size(); ++i) (*this)[0].wait(mark(i));
+    }
+
+    /// Waits for every stream, and returns the first failure.
+    status drain_all() const noexcept {
+        status first = status_code::success;
+        for (int i = 0; i < size(); ++i)
+            if (const status result = drain((*this)[i]); first == status_code::success)
+                first = result;
+        return first;
+    }
+
+private:
+    struct own {
+        std::optional<stream> made{};
+        int priority = 0;
+    };
+
+    int add(stream_ref added) {
+        marks_.push_back(make_event(added.device()));
+        all_.push_back(added);
+        return size() - 1;
+    }
+
+    stream_ref own_stream(int index, int device) {
+        own& kept = owned_[index];
+        const int level = assignment_.priority_of(index % per_device());
+        if (!kept.made || kept.made->device() != device || kept.priority != level) {
+            const device_guard guard(device);
+            kept = {stream(priority{level}), level};
+        }
+        return *kept.made;
+    }
+
+    stream_assignment assignment_;
+    int devices_ = 1;
+    list<own> owned_;
+    stream_list all_;
+    list<owned_event> marks_;
+    list<int> fixed_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

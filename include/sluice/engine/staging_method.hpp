@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sluice/detail/os/shared_cache.hpp>
+#include <sluice/detail/os/streaming_copy.hpp>
+#include <sluice/detail/support/adaptive_selector.hpp>
+#include <sluice/detail/support/arithmetic.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// How a thread copies between the user's memory and a pinned slot. All ways give the same bits.
+struct staging_method {
+    store_kind stores = store_kind::ordinary;
+    bool shares_slot = false; ///< It then moves the slot from its own cache to the shared one.
+
+    bool operator==(const staging_method&) const = default;
+};
+
+/// Data that fits in the cores' own caches is better left there.
+inline constexpr std::size_t most_bytes_staged_plainly = 8 * mib;
+
+/// Slots that stay in the shared cache spare the memory half of its traffic. That is a fifth faster
+/// on one host and two fifths slower on the next, with the same processor, so the ways are timed.
+class staging_chooser {
+public:
+    explicit staging_chooser(store_kind streaming = best_store_kind(),
+                             bool can_share = can_share_lines()) noexcept
+        : streaming_(streaming), can_share_(can_share) {}
+
+    /// `bytes` are those of the whole run, both ways.
+    void begin_run(std::size_t bytes, int depth) noexcept {
+        is_small_ = bytes <= most_bytes_staged_plainly;
+        depth_ = static_cast<std::size_t>(depth);
+    }
+
+    staging_method inward() const noexcept {
+        if (is_small_) return {};
+        if (ways_.current() == past_the_cache) return {streaming_, false};
+        return {store_kind::ordinary, true};
+    }
+
+    staging_method outward() const noexcept {
+        if (is_small_) return {};
+        return {streaming_, ways_.current() == all_slots_shared};
+    }
+
+    /// Call it for each chunk in turn, as it reaches the last step that stages.
+    void note_chunk(std::size_t index, std::size_t items_before, double time) noexcept {
+        if (is_small_ || !can_share_) return;
+        // A round takes each slot four times. The first is not timed: it is as another way left it.
+        const std::size_t place = index % (4 * depth_);
+        if (place == depth_) {
+            timed_since_ = time;
+            timed_from_ = items_before;
+        } else if (place == 4 * depth_ - 1) {
+            ways_.end_round((time - timed_since_) /
+                            static_cast<double>(items_before - timed_from_));
+        }
+    }
+
+private:
+    // The ways to stage. Way 1 shares only the inward slots.
+    static constexpr int past_the_cache = 0;
+    static constexpr int all_slots_shared = 2;
+    static constexpr int way_count = 3;
+
+    adaptive_selector<way_count> ways_;
+    store_kind streaming_;
+    bool can_share_;
+    bool is_small_ = true;
+    std::size_t depth_ = 1;
+    std::size_t timed_from_ = 0;
+    double timed_since_ = 0;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

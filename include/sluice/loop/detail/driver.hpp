@@ -1,0 +1,107 @@
+#pragma once
+
+#include <sluice/loop/detail/run.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+inline loop_options choose_loop_options(loop_options given, const char* what) {
+    constexpr int deepest = 64;
+    if (given.depth < 0 || given.depth > deepest)
+        refuse(what, "depth is %d; give 1 to block, 2 to %d to run ahead, or 0 to choose",
+               given.depth, deepest);
+    if (given.depth == 0) given.depth = 2;
+    return given;
+}
+
+/// Refuses callbacks that are missing, or that disagree with the sizes.
+template <class Sizes, class Callbacks>
+void require_loop_callbacks(const Sizes& sizes, const Callbacks& calls, const char* what) {
+    if (!calls.compute) refuse(what, "there is no compute callback; give one");
+    if (!calls.commit) refuse(what, "there is no commit callback; give one");
+    if ((sizes.input != 0) != static_cast<bool>(calls.prepare))
+        refuse(what, "an input size and a prepare callback go together; give both or neither");
+    const bool split = sizes.mask != 0;
+    if (split != static_cast<bool>(calls.mask) || split != static_cast<bool>(calls.sample))
+        refuse(what, "a mask size, a mask callback and a sample callback go together; give all "
+                     "three or none");
+}
+
+/// What lasts from run to run, and all that surrounds one. It needs no GPU before the first.
+class loop_driver {
+public:
+    loop_driver(loop_schedule schedule, const loop_layout& layout, const loop_options& chosen)
+        : schedule_(std::move(schedule)), names_(name_loop_schedule(schedule_)),
+          graph_(schedule_.steps), layout_(layout), options_(chosen) {}
+
+    const loop_options& chosen() const noexcept { return options_; }
+    plan_description describe() const { return {names_}; }
+
+    [[nodiscard]] run_gate::pass enter(const char* operation) {
+        return steps_.gate.enter(operation, "loop");
+    }
+
+    /// Call it with the gate held. It drains before it returns or throws.
+    loop_report run(loop_client& client, tracing trace) {
+        const double start = now();
+        const device_guard guard(ring_ ? ring_->compute().device() : current_device());
+        if (!ring_) allocate();
+
+        loop_report report;
+        step_issuer issuer(steps_, names_, graph_,
+                           {options_.depth, options_.depth, options_.debug, trace.into});
+        const auto drain_all = [&] {
+            issuer.at(none);
+            require(issuer.drain(), "waiting for the loop's streams");
+        };
+        try {
+            ring_->arm_guards();
+            issuer.begin_run(1);
+            client.begin_run(*ring_);
+            loop_run(schedule_, options_, *ring_, client, issuer, report).drive();
+            drain_all();
+            require_intact_guards();
+            client.end_run(*ring_, report);
+            drain_all();
+        } catch (...) {
+            issuer.note_failure();
+            issuer.drain();
+            if (thread_is_exiting()) throw;
+        }
+        if (issuer.has_failed()) {
+            client.abandon_run();
+            issuer.raise(report.steps);
+        }
+        report.seconds = now() - start;
+        return report;
+    }
+
+private:
+    void allocate() {
+        lane_streams streams;
+        event_table events;
+        for (const int lane : {loop_lane::upload, loop_lane::compute, loop_lane::download})
+            streams.add_lane(lane, stream());
+        const stream_ref compute = streams[streams.index_of(loop_lane::compute, 0)];
+        events.provide(graph_, options_.depth, list<int>(1, compute.device()), false);
+        ring_.emplace(compute, layout_, options_.depth, options_.debug.shake_seed != 0);
+        steps_.streams = std::move(streams);
+        steps_.events = std::move(events);
+    }
+
+    void require_intact_guards() const {
+        const int buffer = ring_->overrun_buffer();
+        if (buffer == none) return;
+        refuse("shaking a loop", "a step wrote outside the %s buffer; stay within its span",
+               names_.buffers[buffer].c_str());
+    }
+
+    loop_schedule schedule_;
+    named_plan names_;
+    step_graph graph_;
+    loop_layout layout_;
+    loop_options options_;
+    step_resources steps_;
+    std::optional<loop_ring> ring_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <sluice/engine/step_issuer.hpp>
+#include <sluice/loop/detail/client.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Issues a plan's steps and waits, pass after pass, all on the calling thread.
+///
+/// It launches whatever the plan lets it, and commits the oldest pass only when nothing is left
+/// to launch. So every pass in flight but the newest lacks only its commit.
+class loop_run {
+public:
+    loop_run(const loop_schedule& schedule, const loop_options& chosen, const loop_ring& ring,
+             loop_client& client, step_issuer& issuer, loop_report& report)
+        : schedule_(schedule), ring_(ring), client_(client), issuer_(issuer), report_(report),
+          replay_(chosen.replay), passes_(chosen.depth),
+          commit_step_(schedule.steps.steps.size() - 1), next_step_(commit_step_) {}
+
+    /// It leaves the streams running, also if it throws.
+    void drive() {
+        while (launch_next() || commit_oldest()) {
+        }
+        report_.zombies += begun_ - report_.steps;
+    }
+
+private:
+    bool launch_next() {
+        if (next_step_ != commit_step_) {
+            if (awaits_a_commit(next_step_, begun_ - 1)) return false;
+            return issue(next_step_++, begun_ - 1);
+        }
+        // A slot is free only when its last holder is committed: the host lane's order.
+        if (begun_ - report_.steps == depth() || awaits_a_commit(0, begun_)) return false;
+        passes_[slot_of(begun_)] = {begun_, slot_of(begun_)};
+        if (!issue(0, begun_)) return false;
+        ++begun_;
+        next_step_ = 1;
+        return true;
+    }
+
+    bool commit_oldest() { return report_.steps != begun_ && issue(commit_step_, report_.steps); }
+
+    bool awaits_a_commit(int index, std::size_t pass) const {
+        for (const step_wait& wait : step_at(index).waits)
+            if (wait.step == commit_step_ && pass >= report_.steps + issuer_.lag(wait.of))
+                return true;
+        return false;
+    }
+
+    bool issue(int index, std::size_t pass) {
+        loop_pass& current = passes_[slot_of(pass)];
+        if (step_at(index).on_host) return run_on_host(index, current);
+        issue_to_device(index, current);
+        return true;
+    }
+
+    bool run_on_host(int index, loop_pass& pass) {
+        const step_instance what{index, pass.index};
+        const double arrived = now();
+        issuer_.await_device(index, pass.index);
+        report_.waited_seconds += now() - arrived;
+        issuer_.delay_host_step(what);
+        for (const std::span<char> memory : overwritten_by(index, pass))
+            std::fill(memory.begin(), memory.end(), static_cast<char>(poison_byte));
+
+        const double start = now();
+        bool goes_on = true;
+        if (schedule_.actions[index] == loop_action::prepare) {
+            if (!client_.prepare(ring_, pass)) return false;
+        } else if (schedule_.actions[index] == loop_action::mask) {
+            client_.mask(ring_, pass);
+        } else {
+            goes_on = client_.commit(ring_, pass, report_);
+            ++report_.steps;
+        }
+        const double end = now();
+        issuer_.host_step_done(what, {start, end, end - start});
+        return goes_on;
+    }
+
+    void issue_to_device(int index, const loop_pass& pass) {
+        const loop_action action = schedule_.actions[index];
+        device_step work{.what = {index, pass.index}, .poisoned = overwritten_by(index, pass)};
+        if (step_at(index).lane == loop_lane::compute) {
+            if (replay_ && pass.variant != none)
+                work.replay = graph_key{index, pass.slot, pass.variant};
+            return issuer_.issue(work, [&](stream_ref) { client_.enqueue(ring_, pass, action); });
+        }
+        work.what.bytes = action == loop_action::upload        ? pass.used.input
+                          : action == loop_action::upload_mask ? pass.used.mask
+                                                               : pass.used.output;
+        const list<buffer_access>& ends = step_at(index).accesses;
+        issuer_.issue(work, [&](stream_ref on) {
+            copy_bytes(on, ring_.at(pass.slot, ends[1].buffer), ring_.at(pass.slot, ends[0].buffer),
+                       work.what.bytes);
+        });
+    }
+
+    /// When shaking: what a step declares that it overwrites, and so must not rely on.
+    list<std::span<char>> overwritten_by(int index, const loop_pass& pass) const {
+        list<std::span<char>> all;
+        if (!issuer_.is_shaking()) return all;
+        for (const buffer_access& access : step_at(index).accesses)
+            if (access.mode == access_mode::write)
+                all.push_back({ring_.at(pass.slot, access.buffer), ring_.size_of(access.buffer)});
+        if (schedule_.actions[index] == loop_action::compute)
+            all.push_back(ring_.feedback_written_by(pass.index));
+        return all;
+    }
+
+    std::size_t depth() const noexcept { return static_cast<std::size_t>(passes_.size()); }
+    int slot_of(std::size_t pass) const noexcept { return issuer_.slot_of(pass); }
+    const step& step_at(int index) const noexcept { return schedule_.steps.steps[index]; }
+
+    const loop_schedule& schedule_;
+    const loop_ring& ring_;
+    loop_client& client_;
+    step_issuer& issuer_;
+    loop_report& report_; ///< Its `steps` is also the oldest pass in flight.
+    bool replay_;
+    list<loop_pass> passes_; ///< By slot.
+    int commit_step_;
+    int next_step_; ///< Of the newest pass.
+    std::size_t begun_ = 0;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

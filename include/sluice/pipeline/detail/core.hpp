@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sluice/engine/staging_method.hpp>
+#include <sluice/engine/step_issuer.hpp>
+#include <sluice/engine/thread_pool.hpp>
+#include <sluice/pipeline/detail/prepare/planner.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+class core;
+
+/// The pipeline whose callback this thread is in, if it is a thread of sluice's.
+inline const core*& served_pipeline() noexcept {
+    static thread_local const core* served = nullptr;
+    return served;
+}
+
+/// A built pipeline, with the types gone: all that lasts from run to run.
+class core {
+public:
+    core(pipeline_spec declared, const options& wanted)
+        : spec(std::move(declared)), as_built(wanted) {
+        plans.configure(wanted);
+        const device_guard guard(spec.devices[0]);
+        require(api::get_context(context_), "finding the current context");
+    }
+
+    /// Readies a thread of sluice's to call this pipeline's callbacks.
+    void adopt_thread() const {
+        served_pipeline() = this;
+        require(api::set_context(context_), "selecting the pipeline's context");
+    }
+
+    [[nodiscard]] run_gate::pass enter(const char* operation) {
+        return steps.gate.enter(operation, spec.is_schedule() ? "schedule" : "pipeline");
+    }
+
+    const pipeline_spec spec;
+    const options as_built;
+    step_resources steps;
+    planner plans{spec, steps}; // After the streams, on which a pool's memory is freed.
+    staging_chooser staging;
+    std::shared_ptr<thread_pool> threads; ///< From the first run with a host step on.
+    /// Notified of all that a run may be waiting for, but the device's progress.
+    const std::shared_ptr<event_count> changes = std::make_shared<event_count>();
+
+private:
+    api::context_handle context_{};
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+// Checks the arguments of `run` against the pipeline's type, and erases them.
+
+#include <sluice/pipeline/detail/declare/binding.hpp>
+#include <sluice/pipeline/detail/declare/op_list.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+template <class Argument>
+struct role_of {
+    using type = void;
+};
+
+template <class Role>
+struct role_of<binding<Role>> {
+    using type = Role;
+};
+
+template <class Argument, class Bare = std::remove_cvref_t<Argument>>
+concept run_argument =
+    !std::is_void_v<typename role_of<Bare>::type> || std::is_same_v<Bare, start_event> ||
+    std::is_same_v<Bare, progress_listener> || std::is_same_v<Bare, tracing>;
+
+template <class Role, class... Given>
+void require_bound_once(type_list<Given...>) {
+    constexpr int count = (0 + ... + (std::is_same_v<Role, Given> ? 1 : 0));
+    if constexpr (count == 0) reject<diagnostics::missing_binding<Role>>();
+    if constexpr (count > 1) reject<diagnostics::doubled_binding<Role>>();
+}
+
+template <class Inputs, class Outputs>
+struct argument_eraser;
+
+template <class... In, class... Out>
+struct argument_eraser<inputs<In...>, outputs<Out...>> {
+    template <class... Arguments>
+    static run_arguments erase(Arguments&&... arguments) {
+        using given = type_list<typename role_of<std::remove_cvref_t<Arguments>>::type...>;
+        (require_bound_once<diagnostics::input<In>>(given{}), ...);
+        (require_bound_once<diagnostics::output<Out>>(given{}), ...);
+        run_arguments erased{list<endpoint>(input_count), list<endpoint>(role_count - input_count)};
+        (add(erased, std::forward<Arguments>(arguments)), ...);
+        return erased;
+    }
+
+private:
+    using roles = type_list<diagnostics::input<In>..., diagnostics::output<Out>...>;
+    static constexpr int input_count = sizeof...(In);
+    static constexpr int role_count = input_count + sizeof...(Out);
+
+    template <class Role>
+    static void add(run_arguments& erased, binding<Role> argument) {
+        constexpr int index = index_in<Role>(roles{});
+        if constexpr (index == role_count)
+            reject<diagnostics::unknown_binding<Role>>();
+        else if constexpr (index < input_count)
+            erased.inputs[index] = std::move(argument.bound);
+        else
+            erased.outputs[index - input_count] = std::move(argument.bound);
+    }
+
+    static void add(run_arguments& erased, start_event argument) {
+        erased.after.push_back(argument.event);
+    }
+    static void add(run_arguments& erased, progress_listener argument) {
+        erased.on_progress = std::move(argument);
+    }
+    static void add(run_arguments& erased, tracing argument) { erased.trace = argument.into; }
+};
+
+} // namespace SLUICE_NAMESPACE::detail

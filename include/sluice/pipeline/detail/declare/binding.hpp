@@ -1,0 +1,107 @@
+#pragma once
+
+// Turns what `from` and `to` are given into an endpoint.
+
+#include <sluice/pipeline/detail/declare/run_arguments.hpp>
+#include <sluice/pipeline/diagnostics.hpp>
+#include <sluice/resource/detail/range.hpp>
+
+#include <span>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// `Role` is `diagnostics::input<Tag>` or `diagnostics::output<Tag>`.
+template <class Role>
+struct binding {
+    using role = Role;
+    endpoint bound;
+};
+
+template <class Tag>
+using input_binding = binding<diagnostics::input<Tag>>;
+
+template <class Tag>
+using output_binding = binding<diagnostics::output<Tag>>;
+
+struct start_event {
+    native_event event;
+};
+
+// In these three, `Callable` is a reference where the user passed an lvalue.
+template <class Callable>
+struct progress_call {
+    Callable callable;
+    void operator()(const progress& state) { callable(state); }
+};
+
+template <class T, class Callable>
+class callable_source final : public byte_source {
+public:
+    explicit callable_source(Callable&& callable) : callable_(std::forward<Callable>(callable)) {}
+
+    std::size_t read(char* to, std::size_t bytes, const stop_flag&) override {
+        const std::span<T> room(reinterpret_cast<T*>(to), bytes / sizeof(T));
+        const std::size_t count = call_user([&] { return callable_(std::span<T>(room)); });
+        if (count > room.size())
+            refuse("run", "a source says that it wrote %zu elements into room for %zu", count,
+                   room.size());
+        return count * sizeof(T);
+    }
+
+private:
+    Callable callable_;
+};
+
+template <class T, class Callable>
+class callable_sink final : public byte_sink {
+public:
+    explicit callable_sink(Callable&& callable) : callable_(std::forward<Callable>(callable)) {}
+
+    void write(const char* from, std::size_t bytes, const stop_flag&) override {
+        call_user([&] {
+            callable_(std::span<const T>(reinterpret_cast<const T*>(from), bytes / sizeof(T)));
+        });
+    }
+
+private:
+    Callable callable_;
+};
+
+template <class Source, class T>
+concept source_of =
+    std::is_base_of_v<byte_source, std::remove_reference_t<Source>> ||
+    (!memory_range<Source> && std::is_invocable_r_v<std::size_t, Source&, std::span<T>>);
+
+template <class Sink, class T>
+concept sink_of = std::is_base_of_v<byte_sink, std::remove_reference_t<Sink>> ||
+                  (!memory_range<Sink> && std::is_invocable_v<Sink&, std::span<const T>>);
+
+template <class Range>
+concept owning_temporary = memory_range<Range> && !lasting_range<Range>;
+
+template <class Tag, bool Writes, class Range>
+strided_range bind_range([[maybe_unused]] Range& range, [[maybe_unused]] pitch stride = {}) {
+    using wanted = typename Tag::element_type;
+    using given = std::conditional_t<Writes, element_of<Range>, value_of<Range>>;
+    strided_range bound;
+    if constexpr (std::is_same_v<wanted, given>)
+        bound = {reinterpret_cast<char*>(const_cast<wanted*>(detail::data_of(range))),
+                 byte_size(std::size(range), sizeof(wanted), "a binding"),
+                 byte_size(stride.elements, sizeof(wanted), "a pitch")};
+    else
+        reject<diagnostics::wrong_element_type<Tag, wanted, given>>();
+    return bound;
+}
+
+/// `given` as a `Base`: itself if it is an lvalue of one, and else an owner or adaptor of it.
+template <class Base, class Adaptor, class Given>
+std::shared_ptr<Base> bind_stream(Given&& given) {
+    constexpr bool is_base = std::is_base_of_v<Base, std::remove_reference_t<Given>>;
+    if constexpr (is_base && std::is_lvalue_reference_v<Given>)
+        return {std::shared_ptr<Base>(), &given};
+    else // Through a `Base*`, so that all types share one instantiation.
+        return std::shared_ptr<Base>(static_cast<Base*>(
+            new std::conditional_t<is_base, Given, Adaptor>(std::forward<Given>(given))));
+}
+
+} // namespace SLUICE_NAMESPACE::detail

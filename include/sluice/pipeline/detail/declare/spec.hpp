@@ -1,0 +1,88 @@
+#pragma once
+
+#include <sluice/detail/support/text.hpp>
+#include <sluice/engine/user_callback.hpp>
+#include <sluice/pipeline/detail/declare/body.hpp>
+#include <sluice/pipeline/detail/declare/lower.hpp>
+#include <sluice/pipeline/options.hpp>
+#include <sluice/resource/detail/stream_list.hpp>
+#include <sluice/resource/memory_pool.hpp>
+#include <sluice/view/layout.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// A `per_slot` object: calling it gives its address.
+using erased_object = callback<void*()>;
+
+/// All that is known of a tag at run time. A tag is a buffer, a lane or an event.
+struct tag_spec {
+    std::string name{};
+    tag_kind kind = tag_kind::label;
+    std::size_t element_bytes = 0;
+    std::size_t width = 0; ///< 0 if none was given.
+    bool partial_last = false;
+    std::size_t halo_before = 0;
+    std::size_t halo_after = 0;
+    edge halo_edge = edge::zero;
+    std::size_t most_appended = 0; ///< In a chunk; 0 for as many as the slot's items hold.
+    bool copied_in = false;
+    bool copied_out = false;
+    bool appended = false;
+    user_callback<std::size_t(const char* elements, std::size_t count)> cut{};
+    user_callback<void(char* into, const char* from, std::size_t count)> merge{};
+    std::string identity{}; ///< The bytes of the element that a partial starts as.
+    user_callback<erased_object()> make_object{};
+
+    int priority = 0;
+    std::optional<stream_ref> stream{};
+
+    bool is_chunked() const noexcept { return kind == tag_kind::buffer; }
+    std::size_t halo_items() const noexcept { return halo_before + halo_after; }
+    std::size_t item_bytes() const noexcept { return element_bytes * (width == 0 ? 1 : width); }
+
+    /// Of a chunked buffer in a slot for `items`.
+    std::size_t slot_bytes(std::size_t items) const {
+        if (most_appended != 0) return byte_size(most_appended, element_bytes, "a slot");
+        return byte_size(items, item_bytes(), "a slot") +
+               byte_size(halo_items(), item_bytes(), "a halo");
+    }
+};
+
+struct stage_spec {
+    erased_body body{};
+    std::string name{};
+    bool touches_once = false;
+    bool replay = false;
+    int priority = 0;
+};
+
+/// What a builder gathers, with the types gone.
+struct pipeline_spec {
+    declaration declared{};
+    list<tag_spec> tags{};
+    list<stage_spec> stages{};
+    stream_list streams{};
+    list<int> devices{};
+    native_pool pool = nullptr;
+    bool runs_once = false; ///< Then slots are no larger than that run needs.
+
+    // What `complete` derives from the declaration.
+    lowered steps{};
+    list<int> inputs{}; ///< Tags, in the order of the pipeline's type.
+    list<int> outputs{};
+
+    tag_spec& tag(int index) {
+        if (tags.size() <= index) tags.resize(index + 1);
+        return tags[index];
+    }
+
+    bool is_schedule() const noexcept { return declared.how == style::schedule; }
+    const stage_spec& stage_at(int step) const noexcept {
+        return stages[steps.origins[step].subject];
+    }
+    const list<buffer_access>& accesses_of(int step) const noexcept {
+        return steps.schedule.steps[step].accesses;
+    }
+};
+
+} // namespace SLUICE_NAMESPACE::detail

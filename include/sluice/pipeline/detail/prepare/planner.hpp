@@ -1,0 +1,199 @@
+#pragma once
+
+#include <sluice/detail/os/cores.hpp>
+#include <sluice/engine/step_issuer.hpp>
+#include <sluice/pipeline/detail/declare/complete.hpp>
+#include <sluice/pipeline/detail/prepare/chunking.hpp>
+#include <sluice/pipeline/detail/prepare/prepared_run.hpp>
+#include <sluice/pipeline/detail/prepare/route_cache.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Of streams, of slots and of threads.
+inline constexpr int largest_count = 1024;
+
+/// Makes every choice that the options leave open, and readies streams, events and memory for it.
+class planner {
+public:
+    planner(const pipeline_spec& spec, step_resources& steps)
+        : spec_(spec), steps_(steps), memory_(spec, steps.streams) {
+        for (const int device : spec.devices) {
+            const device_guard guard(device);
+            std::size_t available = 0;
+            std::size_t total = 0;
+            require(api::device_memory(available, total), "reading the size of device memory");
+            device_bytes_ = std::min(device_bytes_, total);
+        }
+    }
+
+    const options& requested() const noexcept { return requested_; }
+    const prepared_run& latest() const noexcept { return *latest_; }
+    const slot_memory& memory() const noexcept { return memory_; }
+
+    static void check_options(const options& wanted) {
+        for (const auto& [name, value] :
+             {std::pair("streams", wanted.streams), std::pair("depth", wanted.depth),
+              std::pair("threads", wanted.threads)})
+            if (value < 0 || value > largest_count)
+                refuse("build", "%s is %d; give 1 to %d, or 0 to have it chosen", name, value,
+                       largest_count);
+        if (static_cast<std::ptrdiff_t>(wanted.chunk_items) < 0)
+            refuse("build",
+                   "chunk_items is negative, or overflows; give a count, or 0 to have it chosen");
+    }
+
+    /// @throws error if the options do not suit the pipeline, or the slots that they ask for do not
+    /// fit.
+    void configure(const options& wanted) {
+        if (!spec_.streams.empty() && wanted.streams != 0 && wanted.streams != spec_.streams.size())
+            refuse("build", "streams is %d, but %d were passed; leave it at 0", wanted.streams,
+                   spec_.streams.size());
+        if (wanted.depth != 0 && wanted.depth < spec_.devices.size())
+            refuse("build", "depth is %d, but each of the %d devices needs a slot", wanted.depth,
+                   spec_.devices.size());
+        is_reusable_ = false;
+        requested_ = wanted;
+        memory_.reset(wanted.debug.shake_seed != 0);
+        run_bindings pinned(spec_);
+        assign_streams(routes_.find(spec_, pinned, false));
+        // Slots that the user sized are made now, so that it is `build` that refuses them.
+        latest_ = choose(std::move(pinned), wanted.chunk_items != 0 && !spec_.runs_once);
+    }
+
+    /// Checks the bindings, and chooses and allocates for them. A run on the ranges of the last
+    /// keeps all that: with cold caches it takes microseconds, which a short run would notice.
+    const prepared_run& prepare(const run_arguments& given) {
+        if (is_reusable_ && latest_->bindings.match(given)) return *latest_;
+        is_reusable_ = false;
+        std::unique_ptr<prepared_run> made = choose(run_bindings(spec_, given), true);
+        memory_.add_objects(made->memory, made->chosen.depth);
+        // A pipeline that runs again makes all its events now, so that a longer run makes none.
+        const std::size_t items = made->bindings.items;
+        const std::size_t chunks =
+            spec_.runs_once || items == 0 ? divide_up(items, made->capacity()) : SIZE_MAX;
+        steps_.events.provide(made->routed.graph,
+                              static_cast<int>(std::min<std::size_t>(chunks, made->ring())),
+                              spec_.devices, true);
+        latest_ = std::move(made);
+        is_reusable_ = true;
+        return *latest_;
+    }
+
+    bool may_map(const run_bindings& bindings) const noexcept {
+        for (const step& each : spec_.steps.schedule.steps)
+            if (each.on_host) return false;
+        for (const stage_spec& stage : spec_.stages)
+            if (!stage.touches_once || stage.replay) return false;
+        return !bindings.overlaps;
+    }
+
+private:
+    std::unique_ptr<prepared_run> choose(run_bindings bindings, bool allocates) {
+        const std::size_t items = bindings.items;
+        const bool shakes = requested_.debug.shake_seed != 0;
+        // Shaking cannot poison or guard the user's own memory.
+        const bool by_default =
+            !shakes && items <= most_bytes_mapped_by_default / measure(items, nullptr).link_bytes;
+        const bool mapped =
+            requested_.route == route::automatic ? by_default : requested_.route == route::mapped;
+        const routed_plan& routed = routes_.find(spec_, bindings, mapped && may_map(bindings));
+
+        options chosen = requested_;
+        chosen.route = routed.is_mapped ? route::mapped : route::copies;
+        chosen.threads = threads();
+        chosen.streams = streams_;
+        chosen.depth = depth_for(routed);
+        chunk_problem problem = measure(items, &routed);
+        problem.memory_bytes = device_bytes_ / 8 / static_cast<std::size_t>(chosen.depth);
+        if (chosen.chunk_items == 0) chosen.chunk_items = choose_chunk(problem);
+        if (spec_.runs_once && requested_.depth == 0)
+            chosen.depth = static_cast<int>(
+                std::min<std::size_t>(chosen.depth, items / chosen.chunk_items + 1));
+
+        std::size_t room = requested_.chunk_items != 0 || spec_.runs_once || shakes
+                               ? chosen.chunk_items
+                               : largest_chunk(problem);
+        if (items == 0) room = 0; // Empty ranges do not say what memory is to come.
+        slot_table table =
+            allocates ? memory_.arrange(routed, bindings, chosen.depth, room) : slot_table();
+        return std::make_unique<prepared_run>(
+            prepared_run{spec_, std::move(bindings), routed, chosen, std::move(table)});
+    }
+
+    int threads() const noexcept { return requested_.threads != 0 ? requested_.threads : cores_; }
+
+    int depth_for(const routed_plan& routed) const noexcept {
+        if (requested_.depth != 0) return requested_.depth;
+        const int wanted = choose_depth(routed.steps.size(), routed.has_host_steps,
+                                        routed.host_stages != 0, threads());
+        return round_up(std::max(least_slots_, wanted), slot_multiple_) * spec_.devices.size();
+    }
+
+    // Once, from the plan for pinned memory: a slot then has the same streams in every run.
+    void assign_streams(const routed_plan& routed) {
+        list<lane_request> requests(routed.names.lanes.size());
+        stream_list fixed;
+        int fixed_count = 0;
+        for (const tag_spec& tag : spec_.tags) fixed_count += fixed.push_back(tag.stream) ? 1 : 0;
+        int lanes = 0;
+        for (int i = 0; i < routed.steps.size(); ++i) {
+            const step& each = routed.names.schedule.steps[i];
+            const bool is_tag = each.lane < spec_.tags.size();
+            if (each.on_host || (is_tag && fixed[each.lane])) continue;
+            lane_request& request = requests[each.lane];
+            if (!std::exchange(request.wants_stream, true)) ++lanes;
+            if (is_tag && request.priority == 0) request.priority = spec_.tags[each.lane].priority;
+            if (routed.steps[i].what != operation::kernel) continue;
+            request.computes = true;
+            if (const int level = spec_.stage_at(routed.steps[i].subject).priority; level != 0)
+                request.priority = level;
+        }
+
+        int wanted = spec_.streams.empty() ? requested_.streams : spec_.streams.size();
+        if (wanted != 0 && spec_.streams.empty()) wanted = std::max(1, wanted - fixed_count);
+        least_slots_ = divide_up(wanted, std::max(1, lanes));
+        slot_multiple_ = wanted != 0 && wanted < lanes ? wanted : 1;
+        steps_.streams.assign(
+            stream_assignment(requests, wanted, depth_for(routed) / spec_.devices.size()),
+            spec_.devices, spec_.streams, fixed);
+        streams_ = fixed_count + (lanes == 0 && fixed_count != 0 ? 0 : steps_.streams.per_device());
+    }
+
+    chunk_problem measure(std::size_t items, const routed_plan* routed) const noexcept {
+        chunk_problem problem{items};
+        std::size_t in = 0;
+        std::size_t out = 0;
+        for (int index = 0; index < spec_.tags.size(); ++index) {
+            const tag_spec& tag = spec_.tags[index];
+            if (!tag.is_chunked()) continue;
+            const std::size_t bytes = tag.most_appended != 0 ? 0 : tag.item_bytes();
+            if (tag.copied_in) in += bytes;
+            if (tag.copied_out) out += bytes;
+            if (routed != nullptr && (routed->used[buffer_of(index, part::device)] ||
+                                      routed->used[buffer_of(index, part::host)]))
+                problem.slot_bytes += std::max<std::size_t>(1, bytes);
+            problem.halo_items = std::max(problem.halo_items, tag.halo_items());
+            problem.has_cut = problem.has_cut || tag.cut;
+        }
+        problem.link_bytes = std::max({std::size_t{1}, in, out});
+        problem.through_host =
+            routed != nullptr && (routed->has_staging() || routed->host_stages != 0 ||
+                                  routed->read_step != none || routed->blocking_steps != 0);
+        return problem;
+    }
+
+    const pipeline_spec& spec_;
+    step_resources& steps_;
+    slot_memory memory_;
+    route_cache routes_;
+    options requested_;
+    std::unique_ptr<const prepared_run> latest_;
+    std::size_t device_bytes_ = SIZE_MAX;
+    int cores_ = usable_cores();
+    int streams_ = 0;
+    int least_slots_ = 1;
+    int slot_multiple_ = 1;
+    bool is_reusable_ = false;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sluice/pipeline/detail/prepare/naming.hpp>
+#include <sluice/pipeline/detail/prepare/routing.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// The routed plans of one pipeline, each made once.
+class route_cache {
+public:
+    const routed_plan& find(const pipeline_spec& spec, const run_bindings& bindings, bool mapped) {
+        list<tag_route> wanted(spec.tags.size());
+        for (int tag = 0; tag < wanted.size(); ++tag)
+            if (const tag_binding& bound = bindings.tags[tag]; spec.tags[tag].is_chunked())
+                wanted[tag] = {bound.in.way, bound.out.way, mapped && can_map(spec, tag, bound)};
+        for (const std::unique_ptr<routed_plan>& known : plans_)
+            if (std::equal(wanted.begin(), wanted.end(), known->routes.begin())) return *known;
+        auto made = std::make_unique<routed_plan>();
+        const router routing(spec, wanted, *made);
+        name_plan(spec, *made);
+        return *plans_.push_back(std::move(made));
+    }
+
+private:
+    /// One stage must be all that touches the buffer: the one that reads an input or writes an
+    /// output. Anything more would cross the link twice, or write to the user's input.
+    static bool can_map(const pipeline_spec& spec, int index, const tag_binding& bound) {
+        const tag_spec& tag = spec.tags[index];
+        if (tag.copied_in == tag.copied_out || tag.appended || tag.halo_items() != 0) return false;
+        const located_endpoint& end = tag.copied_in ? bound.in : bound.out;
+        if (end.data && is_direct(end.way) &&
+            (end.data->contiguous == nullptr || end.data->where.kind == memory_kind::managed))
+            return false;
+        if (end.way == path::device &&
+            (spec.devices.size() > 1 || end.data->where.device != spec.devices[0]))
+            return false;
+        int uses = 0;
+        bool suits = false;
+        for (const builder_op& each : spec.declared) {
+            if (!each.is_clause() || each.tag != index) continue;
+            ++uses;
+            suits = each.what == (tag.copied_in ? op_kind::reads : op_kind::writes);
+        }
+        return uses == 1 && suits;
+    }
+
+    list<std::unique_ptr<routed_plan>> plans_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

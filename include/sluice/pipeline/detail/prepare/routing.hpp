@@ -1,0 +1,252 @@
+#pragma once
+
+#include <sluice/detail/plan/infer.hpp>
+#include <sluice/pipeline/detail/prepare/routed_plan.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Turns a declared plan into one that says where each byte goes. Each declared step keeps its
+/// lane and its waits; what is added goes on further lanes, and inference orders it.
+class router {
+public:
+    router(const pipeline_spec& spec, const list<tag_route>& routes, routed_plan& result)
+        : spec_(spec), declared_(spec.steps.schedule), result_(result),
+          plan_(result.names.schedule), tags_(spec.tags.size()),
+          first_added_lane_(std::max(declared_.lane_count(), spec.tags.size())),
+          next_lane_(first_added_lane_ + shared_lanes) {
+        result.routes = routes;
+        declare_buffers();
+        add_read_step();
+        list<int> main_steps(declared_.steps.size());
+        for (int i = 0; i < main_steps.size(); ++i) main_steps[i] = route_step(i);
+        for (int tag = 0; tag < tags_.size(); ++tag) {
+            if (spec.tags[tag].appended) ensure_count(tag);
+            if (outlives_chunk(tag)) ensure(tag, result.home[tag]);
+        }
+        // Without its copies, a mapped plan has no place for the declared waits.
+        for (int i = 0; i < main_steps.size() && !result.is_mapped; ++i)
+            for (const step_wait& wait : declared_.steps[i].waits)
+                plan_.steps[main_steps[i]].waits.push_back(
+                    {main_steps[wait.step], wait.of,
+                     wait.protects == none ? none : buffer_of(wait.protects, part::device)});
+        infer_waits(plan_);
+        if (!check_plan(plan_).accepted())
+            refuse("run", "the steps added for these kinds of memory fail the proof; this is a bug "
+                          "in sluice, so please report it");
+        result.graph = step_graph(plan_);
+    }
+
+private:
+    // The added lanes that all tags share. Each added host step has one of its own after them.
+    static constexpr int to_device_lane = 0;
+    static constexpr int to_host_lane = 1;
+    static constexpr int count_lane = 2;
+    static constexpr int shared_lanes = 3;
+
+    struct tag_state {
+        bool on_device = false;
+        bool on_host = false;
+        bool counted = false;
+    };
+
+    bool outlives_chunk(int tag) const {
+        const tag_kind kind = spec_.tags[tag].kind;
+        return kind == tag_kind::state || kind == tag_kind::partial;
+    }
+
+    /// Whether the first step from `first` on that touches `tag` is a host stage.
+    bool host_is_next(int tag, int first) const {
+        for (int i = first; i < declared_.steps.size(); ++i)
+            for (const buffer_access& access : declared_.steps[i].accesses)
+                if (access.buffer == tag) return declared_.steps[i].on_host;
+        return false;
+    }
+
+    void declare_buffers() {
+        plan_.buffers.resize(tags_.size() * parts_per_tag);
+        for (int tag = 0; tag < tags_.size(); ++tag) {
+            for (const part_spec& each : every_part)
+                plan_.buffers[buffer_of(tag, each.which)] =
+                    each.has_memory ? declared_.buffers[tag] : sharing::state;
+            result_.home.push_back(host_is_next(tag, 0) ? part::host : part::device);
+            result_.is_mapped = result_.is_mapped || result_.routes[tag].mapped;
+            if (outlives_chunk(tag)) now_at(tag, result_.home[tag]);
+            if (spec_.tags[tag].kind == tag_kind::constant) tags_[tag] = {true, true};
+        }
+        result_.used.resize(plan_.buffers.size());
+    }
+
+    void now_at(int tag, part side) {
+        tags_[tag].on_device = side == part::device;
+        tags_[tag].on_host = side == part::host;
+    }
+
+    /// Adds a step; a `lane` of `none` gives it one of its own.
+    int add(operation what, int subject, int lane = none) {
+        const bool on_host = result_.steps.push_back({what, subject}).is_on_host();
+        result_.has_host_steps = result_.has_host_steps || on_host;
+        if (what == operation::host_stage) ++result_.host_stages;
+        if (result_.steps.back().is_staging()) result_.last_staging_step = result_.steps.size() - 1;
+        return plan_.add_step(lane == none ? next_lane_++ : lane, on_host);
+    }
+
+    /// Gives the latest step an access.
+    void touch(int tag, part which, access_mode mode) {
+        plan_.steps.back().accesses.push_back({buffer_of(tag, which), mode});
+        result_.used[buffer_of(tag, which)] = true;
+    }
+
+    /// As `touch`, and with the count that says how much of an appended buffer is meant.
+    void touch_counted(int tag, part which, access_mode mode) {
+        touch(tag, which, mode);
+        if (spec_.tags[tag].appended) touch(tag, part::host_count, access_mode::read);
+    }
+
+    int transfer(int tag, part to, int lane) {
+        const bool up = to == part::device;
+        const int step = add(up ? operation::to_device : operation::to_host, tag, lane);
+        touch_counted(tag, up ? part::host : part::device, access_mode::read);
+        touch(tag, to, access_mode::write);
+        tags_[tag].on_device = tags_[tag].on_host = true;
+        return step;
+    }
+
+    void ensure(int tag, part side) {
+        if (side == part::device ? tags_[tag].on_device : tags_[tag].on_host) return;
+        if (spec_.tags[tag].appended) ensure_count(tag);
+        transfer(tag, side, lane_towards(side, tag));
+    }
+
+    // Two streams that copy the same way lose microseconds at each change of turn. But a lane
+    // written by hand is the user's, and a state must not queue behind the chunk's output.
+    int lane_towards(part side, int tag) const {
+        const bool up = side == part::device;
+        if (spec_.declared.how == style::inferred && spec_.tags[tag].is_chunked())
+            return tags_.size() + (up ? inferred_upload : inferred_download);
+        return first_added_lane_ + (up ? to_device_lane : to_host_lane);
+    }
+
+    // On a lane of its own: behind a download, eight bytes would hold up the kernels' stream.
+    void ensure_count(int tag) {
+        if (tags_[tag].counted) return;
+        tags_[tag].counted = true;
+        add(operation::fetch_count, tag, first_added_lane_ + count_lane);
+        touch(tag, part::device_count, access_mode::read);
+        touch(tag, part::host_count, access_mode::write);
+        add(operation::place, tag);
+        touch(tag, part::host_count, access_mode::update);
+        touch(tag, part::read_turn, access_mode::update);
+    }
+
+    void add_read_step() {
+        for (const int tag : spec_.inputs) {
+            const path way = result_.routes[tag].in;
+            if (!is_in_order(way)) continue;
+            if (result_.read_step == none) {
+                result_.read_step = add(operation::read, tag);
+                result_.steps.back().is_fed = way == path::fed;
+                result_.blocking_steps += way == path::sequential ? 1 : 0;
+                touch(tag, part::read_turn, access_mode::update);
+            }
+            touch(tag, part::host, access_mode::write);
+        }
+    }
+
+    /// Returns the step that stands for the declared one; `none` for a copy that mapping removes.
+    int route_step(int index) {
+        const step_origin& origin = spec_.steps.origins[index];
+        const int lane = declared_.steps[index].lane;
+        if (origin.what == op_kind::copy_in) return route_copy_in(origin.subject, index, lane);
+        if (origin.what == op_kind::copy_out) return route_copy_out(origin.subject, lane);
+        if (origin.what == op_kind::on) return add(operation::nothing, none, lane);
+        return route_stage(index);
+    }
+
+    int route_copy_in(int tag, int index, int lane) {
+        const tag_route& route = result_.routes[tag];
+        const bool for_host = route.in != path::device && host_is_next(tag, index + 1);
+        now_at(tag, part::device);
+        if (is_direct(route.in) && !for_host) {
+            if (route.mapped) return none;
+            const int step = add(operation::upload, tag, lane);
+            touch(tag, part::device, access_mode::write);
+            return step;
+        }
+        int step = none;
+        if (!is_in_order(route.in)) {
+            step = add(operation::stage_in, tag, for_host ? lane : none);
+            touch(tag, part::host, access_mode::write);
+        } else if (for_host) {
+            step = add(operation::nothing, none, lane);
+            plan_.steps[step].on_host = true;
+            touch(tag, part::host, access_mode::read);
+        }
+        if (route.mapped) return none;
+        now_at(tag, part::host);
+        return for_host ? step : transfer(tag, part::device, lane);
+    }
+
+    int route_copy_out(int tag, int lane) {
+        const tag_route& route = result_.routes[tag];
+        if (spec_.tags[tag].appended) ensure_count(tag);
+        if (route.mapped && is_direct(route.out)) return none;
+        if (route.out == path::device || (route.out == path::pinned && tags_[tag].on_device)) {
+            ensure(tag, part::device);
+            const int step = add(operation::download, tag, lane);
+            touch_counted(tag, part::device, access_mode::read);
+            return step;
+        }
+        const int fetch =
+            route.mapped || tags_[tag].on_host ? none : transfer(tag, part::host, lane);
+        const bool in_order = is_in_order(route.out);
+        const int drain = add(in_order ? operation::write : operation::stage_out, tag,
+                              fetch == none && !route.mapped ? lane : none);
+        result_.steps.back().is_fed = route.out == path::fed;
+        result_.blocking_steps += route.out == path::sequential ? 1 : 0;
+        touch_counted(tag, part::host, access_mode::read);
+        if (in_order) touch(tag, part::write_turn, access_mode::update);
+        return fetch == none ? drain : fetch;
+    }
+
+    int route_stage(int index) {
+        const step& stage = declared_.steps[index];
+        const part side = stage.on_host ? part::host : part::device;
+        for (const buffer_access& access : stage.accesses) {
+            const bool needs_value =
+                access.mode != access_mode::write || outlives_chunk(access.buffer);
+            if (needs_value && spec_.tags[access.buffer].kind != tag_kind::per_slot)
+                ensure(access.buffer, side);
+        }
+        const int step =
+            add(stage.on_host ? operation::host_stage : operation::kernel, index, stage.lane);
+        for (const buffer_access& access : stage.accesses) touch_in_stage(access, side);
+        return step;
+    }
+
+    void touch_in_stage(const buffer_access& access, part side) {
+        const int tag = access.buffer;
+        const tag_route& route = result_.routes[tag];
+        if (access.mode != access_mode::read) now_at(tag, side);
+        if (spec_.tags[tag].kind == tag_kind::per_slot) {
+            touch(tag, part::device, access.mode);
+        } else if (route.mapped) {
+            // A mapped binding needs no order: each chunk has its own stretch of it.
+            if (!is_direct(route.in) && !is_direct(route.out)) touch(tag, part::host, access.mode);
+        } else if (side == part::host) {
+            touch_counted(tag, side, access.mode);
+        } else {
+            touch(tag, side, access.mode);
+            if (spec_.tags[tag].appended) touch(tag, part::device_count, access.mode);
+        }
+    }
+
+    const pipeline_spec& spec_;
+    const plan& declared_;
+    routed_plan& result_;
+    plan& plan_;
+    list<tag_state> tags_;
+    int first_added_lane_;
+    int next_lane_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

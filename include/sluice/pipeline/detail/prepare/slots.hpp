@@ -1,0 +1,163 @@
+#pragma once
+
+#include <sluice/engine/arena.hpp>
+#include <sluice/pipeline/detail/prepare/routed_plan.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// The count of an appended buffer, as its host part holds it.
+struct appended_count {
+    unsigned long long elements;
+    std::size_t output_offset; ///< In bytes.
+};
+
+/// Where each part of each tag lies, in each slot.
+class slot_table {
+public:
+    struct place {
+        char* data = nullptr;  ///< Null for a part without memory.
+        std::size_t bytes = 0; ///< 0 unless the memory is the pipeline's own.
+        int arena = none;
+        int region = 0;
+    };
+
+    slot_table() = default;
+    slot_table(int tags, int depth) : places_(tags * parts_per_tag * depth), depth_(depth) {}
+
+    place& at(int tag, part which, int slot) noexcept {
+        return places_[buffer_of(tag, which) * depth_ + slot];
+    }
+    const place& at(int tag, part which, int slot) const noexcept {
+        return places_[buffer_of(tag, which) * depth_ + slot];
+    }
+    list<place>& all() noexcept { return places_; }
+
+    appended_count& count(int tag, int slot) const noexcept {
+        return *reinterpret_cast<appended_count*>(at(tag, part::host_count, slot).data);
+    }
+
+    /// What kernels add to an address in a pinned slot. On some systems it is not 0.
+    std::ptrdiff_t pinned_shift = 0;
+
+private:
+    list<place> places_;
+    int depth_ = 0;
+};
+
+/// Owns the memory and the objects of all slots, on all devices.
+class slot_memory {
+public:
+    slot_memory(const pipeline_spec& spec, const lane_streams& streams)
+        : spec_(spec), streams_(streams), objects_(spec.tags.size()) {}
+
+    /// Frees the memory. No run may be under way.
+    void reset(bool guarded) {
+        arenas_.clear();
+        for (int i = 0; i <= devices(); ++i)
+            arenas_.push_back(
+                arena(i < devices() ? memory_kind::device : memory_kind::pinned, guarded));
+    }
+
+    /// Lays out `depth` slots with room for `items`, and allocates if they no longer fit. That
+    /// makes earlier tables invalid.
+    slot_table arrange(const routed_plan& routed, const run_bindings& bindings, int depth,
+                       std::size_t items) {
+        slot_table table(spec_.tags.size(), depth);
+        for (arena& each : arenas_) each.clear_layout();
+        for (int tag = 0; tag < spec_.tags.size() && !spec_.is_schedule(); ++tag)
+            for (const part_spec& each : every_part)
+                if (each.has_memory && needs_memory(routed, tag, each.which))
+                    place_part(table, bindings.tags[tag], tag, each.which, depth, items);
+        allocate(depth, items);
+        for (slot_table::place& each : table.all())
+            if (each.arena != none) each.data = arenas_[each.arena].at(each.region);
+        if (char* const pinned = arenas_.back().base(); routed.is_mapped && pinned != nullptr)
+            table.pinned_shift =
+                static_cast<char*>(strided_range{pinned, 1}.locate().device_address) - pinned;
+        return table;
+    }
+
+    /// Makes the `per_slot` objects that do not exist yet, each with its device current.
+    void add_objects(slot_table& table, int depth) {
+        for (int tag = 0; tag < spec_.tags.size(); ++tag) {
+            for (int slot = 0; spec_.tags[tag].kind == tag_kind::per_slot && slot < depth; ++slot) {
+                const device_guard guard(spec_.devices[slot % devices()]);
+                if (slot == objects_[tag].size())
+                    objects_[tag].push_back(spec_.tags[tag].make_object());
+                table.at(tag, part::device, slot).data = static_cast<char*>(objects_[tag][slot]());
+            }
+        }
+    }
+
+    void arm_guards() const {
+        for (int i = 0; i < arenas_.size(); ++i) arenas_[i].arm_guards(stream_for(i));
+    }
+
+    /// @throws error if something wrote just outside a buffer. Nothing may be running.
+    void check_guards() const {
+        for (int i = 0; i < arenas_.size(); ++i)
+            if (const int tag = arenas_[i].overrun_owner(stream_for(i)); tag != none)
+                refuse("run",
+                       "a stage wrote outside '%s'; with debug.serial set too, the error names it",
+                       spec_.tags[tag].name.c_str());
+    }
+
+private:
+    int devices() const noexcept { return spec_.devices.size(); }
+    stream_ref stream_for(int arena) const noexcept {
+        return streams_.first_of_device(arena % devices());
+    }
+
+    bool needs_memory(const routed_plan& routed, int index, part which) const {
+        const tag_spec& tag = spec_.tags[index];
+        if (tag.kind == tag_kind::label || tag.kind == tag_kind::per_slot) return false;
+        return routed.used[buffer_of(index, which)] ||
+               (!tag.is_chunked() && which == routed.home[index]);
+    }
+
+    void place_part(slot_table& table, const tag_binding& bound, int index, part which, int depth,
+                    std::size_t items) {
+        const tag_spec& tag = spec_.tags[index];
+        const bool on_host = which == part::host || which == part::host_count;
+        const bool is_count = which == part::device_count || which == part::host_count;
+        const std::size_t bytes = is_count           ? sizeof(appended_count)
+                                  : tag.is_chunked() ? tag.slot_bytes(items)
+                                                     : bound.fixed_bytes;
+        int copies = depth;
+        if (tag.kind == tag_kind::state) copies = 1;
+        if (tag.kind == tag_kind::constant) copies = on_host ? 1 : devices();
+
+        const view* const constant =
+            tag.kind == tag_kind::constant && !on_host ? bound.in.data.get() : nullptr;
+        for (int slot = 0; slot < depth; ++slot) {
+            const int arena = on_host ? devices() : slot % devices();
+            slot_table::place& place = table.at(index, which, slot);
+            if (slot >= copies)
+                place = table.at(index, which, slot % copies);
+            else if (constant != nullptr && constant->where.kind == memory_kind::device &&
+                     constant->where.device == spec_.devices[arena])
+                place.data = constant->contiguous; // It is used where it is.
+            else
+                place = {nullptr, bytes, arena, arenas_[arena].place(bytes, index)};
+        }
+    }
+
+    void allocate(int depth, std::size_t items) {
+        try {
+            for (int i = 0; i < arenas_.size(); ++i) arenas_[i].reserve(stream_for(i), spec_.pool);
+        } catch (const error& cause) {
+            if (cause.kind() != error_kind::out_of_memory) throw;
+            throw error(
+                format("%s: they are for %d slots of %zu items, so lower chunk_items or depth",
+                       cause.what(), depth, items),
+                cause.code(), cause.operation(), cause.where());
+        }
+    }
+
+    const pipeline_spec& spec_;
+    const lane_streams& streams_;
+    list<arena> arenas_; ///< One for each device, then the pinned one.
+    list<list<erased_object>> objects_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sluice/engine/step_issuer.hpp>
+#include <sluice/pipeline/detail/run/stage_arguments.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Says what each device step of a routed plan enqueues, and has it issued.
+class device_steps {
+public:
+    device_steps(const prepared_run& run, const chunk_table& chunks, step_issuer& issuer) noexcept
+        : run_(run), chunks_(chunks), issuer_(issuer) {}
+
+    void issue(int step, const chunk_extent& chunk) const {
+        const int tag = run_.routed.steps[step].subject;
+        device_step work{{step, chunk.index}, chunks_.total()};
+        if (issuer_.is_shaking()) work.poisoned = first_touched(step, chunk.slot);
+        const auto move = [&](const transfer& copy) {
+            work.what.bytes = copy.bytes;
+            issuer_.issue(work, [&](stream_ref on) { copy.enqueue(on); });
+        };
+        const auto move_in_slot = [&](part from, part to, std::size_t bytes) {
+            work.what.bytes = bytes;
+            issuer_.issue(work, [&](stream_ref on) {
+                copy_bytes(on, run_.at(tag, to, chunk.slot), run_.at(tag, from, chunk.slot), bytes);
+            });
+        };
+        switch (run_.routed.steps[step].what) {
+        case operation::kernel: return issue_stage(work, tag, chunk);
+        case operation::upload: return move(chunks_.inward(tag, part::device, chunk));
+        case operation::download: return move(chunks_.outward(tag, part::device, chunk));
+        case operation::to_device:
+            return move_in_slot(part::host, part::device, chunks_.span_bytes(tag, chunk));
+        case operation::to_host:
+            return move_in_slot(part::device, part::host, chunks_.span_bytes(tag, chunk));
+        case operation::fetch_count:
+            return move_in_slot(part::device_count, part::host_count, sizeof(unsigned long long));
+        default: return issuer_.issue(work, [](stream_ref) {});
+        }
+    }
+
+private:
+    void issue_stage(device_step& work, int declared_step, const chunk_extent& chunk) const {
+        const list<buffer_access>& accesses = run_.spec.accesses_of(declared_step);
+        const stage_call call(run_, chunks_, declared_step, chunk);
+        bool replays = run_.spec.stage_at(declared_step).replay && chunk.items == run_.capacity();
+        for (const buffer_access& access : accesses)
+            replays = replays && !(chunk.is_last && chunks_.missing_bytes(access.buffer) != 0);
+        if (replays) work.replay = graph_key{declared_step, chunk.slot, 0, call.frozen()};
+        issuer_.issue(work, [&](stream_ref on) {
+            for (const buffer_access& access : accesses)
+                if (run_.spec.tags[access.buffer].appended && access.mode == access_mode::write)
+                    set_bytes(on, run_.at(access.buffer, part::device_count, chunk.slot), 0,
+                              sizeof(unsigned long long));
+            call(on);
+        });
+    }
+
+    /// The device buffers in which this step would find what the slot's last holder left.
+    list<std::span<char>> first_touched(int step, int slot) const {
+        const plan& schedule = run_.routed.names.schedule;
+        list<std::span<char>> found;
+        for (const buffer_access& access : schedule.steps[step].accesses) {
+            const int tag = access.buffer / parts_per_tag;
+            bool first = schedule.buffers[access.buffer] == sharing::per_slot &&
+                         access.buffer == buffer_of(tag, part::device);
+            for (int earlier = 0; first && earlier < step; ++earlier)
+                for (const buffer_access& other : schedule.steps[earlier].accesses)
+                    first = first && other.buffer != access.buffer;
+            if (first)
+                found.push_back({run_.at(tag, part::device, slot),
+                                 run_.memory.at(tag, part::device, slot).bytes});
+        }
+        return found;
+    }
+
+    const prepared_run& run_;
+    const chunk_table& chunks_;
+    step_issuer& issuer_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <sluice/pipeline/detail/core.hpp>
+#include <sluice/pipeline/detail/run/assembler.hpp>
+#include <sluice/pipeline/detail/run/stage_arguments.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Hands a routed plan's host steps to the shared threads.
+class host_steps {
+public:
+    /// A step at work on one slot.
+    class task final : public job {
+    public:
+        host_steps* steps = nullptr;
+        step_instance what{};
+        chunk_extent chunk{};
+        transfer copy{};
+        staging_method method{};
+
+    private:
+        void perform(std::size_t part) override { steps->perform(*this, part); }
+    };
+
+    stop_flag stop_reading{false}; ///< The run is cancelled, or has failed.
+    stop_flag stop_writing{false}; ///< It has failed.
+
+    host_steps(core& pipeline, const prepared_run& run, chunk_table& chunks,
+               const step_issuer& issuer)
+        : core_(pipeline), run_(run), chunks_(chunks), issuer_(issuer) {
+        const routed_plan& routed = run.routed;
+        if (!routed.has_host_steps) return;
+        tasks_ = std::make_unique<task[]>(static_cast<std::size_t>(routed.steps.size()) *
+                                          run.chosen.depth);
+        if (routed.read_step != none) reader_.emplace(run, chunks, stop_reading);
+
+        std::size_t bytes = 0;
+        for (const tag_binding& bound : run.bindings.tags)
+            bytes += (bound.in.data ? bound.in.data->size : 0) +
+                     (bound.out.data ? bound.out.data->size : 0);
+        if (run.bindings.items == unknown_length) bytes = unknown_length;
+        core_.staging.begin_run(bytes, run.chosen.depth);
+
+        // The issuing thread copies too, but runs no callback.
+        const int calls = std::min(run.chosen.threads, routed.host_stages * run.chosen.depth);
+        const int stagers = static_cast<int>(std::min<std::size_t>(
+            routed.has_staging() ? run.chosen.threads - 1 : 0, bytes / (256 * kib)));
+        if (!core_.threads) core_.threads = thread_pool::shared();
+        threads_.emplace(*core_.threads,
+                         thread_request{std::max(calls, stagers), calls >= stagers ? 0 : stagers,
+                                        calls + routed.blocking_steps});
+    }
+
+    bool has_room(int step) const noexcept {
+        return threads_->has_room(kind_of(run_.routed.steps[step]));
+    }
+
+    /// Starts a step whose waits are satisfied. One that takes no time is done on return.
+    void start(int step, const chunk_extent& chunk) {
+        const routed_step& routed = run_.routed.steps[step];
+        task& next = task_of(step, chunk.index);
+        next.steps = this;
+        next.chunk = chunk;
+        next.what = {step, chunk.index};
+        if (routed.what == operation::nothing || routed.what == operation::place) {
+            if (routed.what == operation::place) chunks_.place_appended(routed.subject, chunk);
+            next.skip();
+            return;
+        }
+        if (routed.is_staging()) {
+            const bool inward = routed.what == operation::stage_in;
+            next.copy = inward ? chunks_.inward(routed.subject, part::host, chunk)
+                               : chunks_.outward(routed.subject, part::host, chunk);
+            next.what.bytes = next.copy.bytes;
+            next.method = inward ? core_.staging.inward() : core_.staging.outward();
+            if (step == run_.routed.last_staging_step)
+                core_.staging.note_chunk(chunk.index, chunk.offset, now());
+        }
+        threads_->submit(next, kind_of(routed), routed.is_staging() ? next.copy.parts() : 1,
+                         core_.changes);
+    }
+
+    task& task_of(int step, std::size_t chunk) noexcept {
+        return tasks_[static_cast<std::size_t>(step) * run_.chosen.depth + issuer_.slot_of(chunk)];
+    }
+
+    /// Stages a little on the calling thread, if anything waits to be staged.
+    bool help() const { return threads_ && threads_->help(); }
+
+private:
+    static job_kind kind_of(const routed_step& step) noexcept {
+        if (step.is_staging()) return job_kind::copy;
+        return step.what == operation::host_stage ? job_kind::call : job_kind::blocking;
+    }
+
+    void perform(task& current, std::size_t part) {
+        const routed_step& step = run_.routed.steps[current.what.step];
+        if (part == 0) issuer_.delay_host_step(current.what);
+        if (step.is_staging()) return current.copy.stage(part, current.method);
+
+        core_.adopt_thread();
+        if (step.what == operation::host_stage)
+            return stage_call(run_, chunks_, step.subject,
+                              current.chunk)(stream_ref(native_stream{}, none));
+        if (step.what == operation::read) reader_->read(current.chunk);
+        current.what.bytes = chunks_.payload_bytes(step.subject, current.chunk);
+        if (step.what == operation::write && current.what.bytes != 0)
+            run_.bindings.tags[step.subject].out.sink->write(
+                run_.payload(step.subject, part::host, current.chunk.slot), current.what.bytes,
+                stop_writing);
+    }
+
+    core& core_;
+    const prepared_run& run_;
+    chunk_table& chunks_;
+    const step_issuer& issuer_;
+    std::unique_ptr<task[]> tasks_;
+    std::optional<source_reader> reader_;
+    std::optional<thread_pool::lease> threads_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

@@ -1,0 +1,247 @@
+#pragma once
+
+#include <sluice/pipeline/detail/run/device_steps.hpp>
+#include <sluice/pipeline/detail/run/fixed_values.hpp>
+#include <sluice/pipeline/detail/run/host_steps.hpp>
+#include <sluice/pipeline/detail/run/sequencer.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// The progress of one run through what was prepared for it. Nothing but `begin`, `finish` and
+/// `abandon` blocks, so a run, a background run and a feed can each wait in their own way.
+class pipeline_run {
+public:
+    /// The caller holds the gate. If this throws, nothing has run.
+    ///
+    /// `paced` keeps the host within `depth` chunks of those that are complete, and so knows how
+    /// many are. Otherwise it issues as far ahead as the plan allows.
+    pipeline_run(core& pipeline, const run_arguments& given, bool paced)
+        : core_(pipeline), run_(pipeline.plans.prepare(given)), routed_(run_.routed),
+          issuer_(pipeline.steps, routed_.names, routed_.graph,
+                  {run_.chosen.depth, run_.ring(), run_.chosen.debug, given.trace, paced}),
+          order_(routed_.graph, run_.chosen.depth), chunks_(run_), device_(run_, chunks_, issuer_),
+          host_(pipeline, run_, chunks_, issuer_), paced_(paced) {}
+
+    const prepared_run& prepared() const noexcept { return run_; }
+    chunk_table& chunks() noexcept { return chunks_; }
+    double seconds() const noexcept { return now() - started_; }
+
+    /// Starts behind `events`, with constants and first states in place.
+    void begin(const list<native_event>& events) {
+        lane_streams& streams = core_.steps.streams;
+        if (issuer_.is_shaking()) core_.plans.memory().arm_guards();
+        issuer_.begin_run(run_.chosen.threads);
+        const bool host_reads =
+            routed_.has_host_steps || chunks_.has_cut() || host_reads_fixed_values(run_);
+        const int devices = run_.spec.devices.size();
+        for (const native_event event : events) {
+            if (host_reads) event_ref(event).sync();
+            for (int i = 0; !host_reads && i < devices; ++i)
+                streams.first_of_device(i).wait(event_ref(event));
+        }
+        const bool loaded = enqueue_first_values(run_, streams);
+        for (int i = 0; i < devices; ++i) {
+            if (host_reads && loaded) streams.first_of_device(i).sync();
+            if (host_reads || (!loaded && events.empty())) continue;
+            const event_ref ready = streams.mark(i * streams.per_device());
+            for (int other = 0; other < streams.size(); ++other) streams[other].wait(ready);
+        }
+    }
+
+    /// Starts every step that can start, and says whether anything moved.
+    bool advance() {
+        bool moved = false;
+        polls_device_ = false;
+        for (int step = 0; step < routed_.steps.size(); ++step) {
+            if (routed_.steps[step].is_fed) continue;
+            if (is_on_host(step)) moved = collect(step) || moved;
+            if (!can_start(step)) continue;
+            start(step);
+            moved = true;
+        }
+        for (int step = 0; paced_ && step < routed_.steps.size(); ++step)
+            if (routed_.graph.nodes[step].is_last)
+                while (observe(step)) moved = true;
+        return moved;
+    }
+
+    bool help() const { return host_.help(); }
+
+    /// Whether the next chunk of `step` can start now.
+    bool can_start(int step) {
+        const std::size_t chunk = order_[step].started;
+        if (chunk >= chunks_.total() ||
+            chunk >= order_.issued() + static_cast<std::size_t>(run_.window()))
+            return false;
+        if (chunk >= chunks_.known()) {
+            if (paced_ && chunk >= order_.retired() + static_cast<std::size_t>(run_.chosen.depth))
+                return false;
+            issuer_.at(step, chunk);
+            if (routed_.read_step == none)
+                chunks_.add_from_views();
+            else if (step != routed_.read_step)
+                return false;
+        }
+        while (const dependency* edge = order_.obstacle(step))
+            if (!is_on_host(step) || !observe(edge->step)) return false;
+        return !is_on_host(step) || host_.has_room(step);
+    }
+
+    /// The chunk that `step` is to start next.
+    chunk_extent next_chunk(int step) const noexcept {
+        return step == routed_.read_step ? chunks_.next() : chunks_[order_[step].started];
+    }
+
+    /// Says that a feed's user has done a step, which began at `since`.
+    void done_by_user(int step, const chunk_extent& chunk, double since) {
+        issuer_.at(step, chunk.index);
+        ++order_[step].started;
+        const double end = now();
+        complete({step, chunk.index, chunks_.payload_bytes(routed_.steps[step].subject, chunk)},
+                 chunk, {since, end, end - since});
+    }
+
+    /// Admits no more chunks; those that have begun are finished.
+    void cancel() noexcept {
+        if (chunks_.has_ended()) return;
+        cancelled_ = true;
+        host_.stop_reading.store(true);
+        chunks_.end_here();
+    }
+
+    void stop_pacing() noexcept { paced_ = false; }
+    /// For a failure outside every step, such as a progress listener's.
+    void leave_step() noexcept { issuer_.at(none); }
+
+    bool all_issued() const noexcept {
+        return chunks_.has_ended() && order_.issued() >= chunks_.total();
+    }
+    std::size_t complete_chunks() const noexcept {
+        return std::min(order_.retired(), chunks_.known());
+    }
+
+    /// Whether the last `advance` found a device step unfinished: nothing notifies of its end.
+    bool polls_device() const noexcept { return polls_device_; }
+
+    /// Waits for what has been issued, and delivers states and partials.
+    run_report finish() {
+        // A cancelled run may have a source still at work on a chunk that was never admitted.
+        if (cancelled_ && routed_.read_step != none) await_tasks(routed_.read_step);
+        issuer_.await_passes(chunks_.total());
+        for (int i = 0; chunks_.total() == 0 && i < core_.steps.streams.size(); ++i)
+            core_.steps.streams[i].sync();
+        if (issuer_.is_shaking()) core_.plans.memory().check_guards();
+        deliver_last_values(run_, core_.steps.streams, chunks_.total());
+        issuer_.end_trace();
+
+        run_report report{chunks_.items_before(chunks_.total()), chunks_.total()};
+        report.cancelled = cancelled_ && report.items != run_.bindings.items;
+        for (int tag = 0; tag < run_.spec.tags.size(); ++tag) account(tag, report);
+        report.seconds = seconds();
+        return report;
+    }
+
+    /// Ends a run early: when it returns, nothing is running. Returns the complete items.
+    std::size_t abandon() {
+        host_.stop_reading.store(true);
+        host_.stop_writing.store(true);
+        for (int step = 0; step < routed_.steps.size(); ++step)
+            if (is_on_host(step) && !routed_.steps[step].is_fed) await_tasks(step);
+        // What was issued has run, unless the device failed.
+        return chunks_.items_before(issuer_.drain() == status_code::success ? order_.issued()
+                                                                            : order_.retired());
+    }
+
+    /// Call it while handling an exception: it ends the run, and throws that as an `error`.
+    [[noreturn]] void fail() {
+        issuer_.note_failure();
+        const std::size_t complete = abandon();
+        if (thread_is_exiting()) throw;
+        issuer_.raise(complete);
+    }
+
+private:
+    bool is_on_host(int step) const noexcept { return routed_.graph.nodes[step].on_host; }
+
+    void start(int step) {
+        const chunk_extent chunk = next_chunk(step);
+        issuer_.at(step, chunk.index);
+        if (is_on_host(step))
+            host_.start(step, chunk);
+        else
+            device_.issue(step, chunk);
+        ++order_[step].started;
+        const bool serial = run_.chosen.debug.serial;
+        if (is_on_host(step) && serial && step != routed_.read_step) await_tasks(step);
+        if (is_on_host(step)) collect(step);
+        if (serial && issuer_.is_shaking()) core_.plans.memory().check_guards();
+    }
+
+    /// Takes note of the tasks of a host step that have ended, in chunk order.
+    bool collect(int step) {
+        bool moved = false;
+        for (; order_[step].finished != order_[step].started; moved = true) {
+            const host_steps::task& task = host_.task_of(step, order_[step].finished);
+            if (!task.is_done()) break;
+            issuer_.at(step, task.what.pass);
+            complete(task.what, task.chunk, task.result());
+        }
+        return moved;
+    }
+
+    void complete(const step_instance& what, const chunk_extent& chunk, const host_interval& when) {
+        if (what.step == routed_.read_step && !chunks_.has_ended()) chunks_.add_from_sources(chunk);
+        issuer_.host_step_done(what, when);
+        ++order_[what.step].finished;
+    }
+
+    /// Looks whether the oldest unfinished chunk of a device step has ended.
+    bool observe(int step) {
+        sequencer::cursor& cursor = order_[step];
+        if (is_on_host(step) || cursor.finished == cursor.started) return false;
+        const bool ended = issuer_.has_finished(step, cursor.finished);
+        cursor.finished += ended ? 1 : 0;
+        polls_device_ = polls_device_ || !ended;
+        return ended;
+    }
+
+    void await_tasks(int step) {
+        for (std::size_t chunk = order_[step].finished; chunk < order_[step].started;) {
+            const std::uint32_t seen = core_.changes->epoch();
+            if (host_.task_of(step, chunk).is_done())
+                ++chunk;
+            else if (!help())
+                core_.changes->wait(seen);
+        }
+    }
+
+    void account(int index, run_report& report) const {
+        const tag_spec& tag = run_.spec.tags[index];
+        const tag_binding& bound = run_.bindings.tags[index];
+        std::size_t bytes = bound.fixed_bytes;
+        if (tag.appended)
+            bytes = chunks_.appended_bytes(index);
+        else if (tag.is_chunked())
+            bytes = report.items * tag.item_bytes() -
+                    (report.cancelled ? 0 : chunks_.missing_bytes(index));
+        if (tag.copied_in) report.bytes_in += bytes;
+        if (tag.copied_out) report.bytes_out += bytes;
+        if (bound.out.written != nullptr) *bound.out.written = bytes / tag.element_bytes;
+        if (bound.in.source != nullptr && bound.in.data) bound.in.source->skip(bytes);
+    }
+
+    const double started_ = now();
+    core& core_;
+    const prepared_run& run_;
+    const routed_plan& routed_;
+    step_issuer issuer_;
+    sequencer order_;
+    chunk_table chunks_;
+    device_steps device_;
+    host_steps host_;
+    bool paced_;
+    bool polls_device_ = false;
+    bool cancelled_ = false;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

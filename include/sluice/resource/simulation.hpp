@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sluice/detail/backend/host/machine.hpp>
+
+#include <stdexcept>
+
+namespace SLUICE_NAMESPACE {
+
+struct simulation_options {
+    std::uint32_t delay_seed = 0; ///< Other than 0, it delays each stream at its own pace.
+    int devices = 1;
+    std::size_t device_bytes = 0; ///< Of all devices together; 0 is the host's memory.
+};
+
+/// What the host back end has done since a simulation began.
+struct simulation_counts {
+    std::int64_t calls = 0;       ///< Back-end calls that could fail.
+    std::int64_t allocations = 0; ///< Device and pinned allocations, and registrations.
+    std::int64_t streams = 0;
+    std::int64_t events = 0;
+    std::int64_t graphs = 0;
+    std::int64_t live_objects = 0; ///< Made and not yet destroyed, of all kinds.
+    std::int64_t device_bytes = 0; ///< Allocated and not yet freed.
+    std::int64_t pinned_bytes = 0; ///< Likewise.
+};
+
+/// Sets how the host back end behaves for as long as it lives. One at a time in a process.
+class simulation {
+public:
+    /// @throws std::logic_error if another lives, or `devices` is not positive.
+    explicit simulation(const simulation_options& options = {}) {
+        if (options.devices < 1)
+            throw std::invalid_argument("sluice: a simulation needs at least one device");
+        if (state().simulations.add() != 1) {
+            state().simulations.add(-1);
+            throw std::logic_error("sluice: another simulation is alive; end it first");
+        }
+        state().devices.set(options.devices);
+        state().delay_seed.set(options.delay_seed);
+        state().streams_at_seeding.set(state().streams.get());
+        if (options.device_bytes != 0)
+            state().device_capacity.set(static_cast<std::int64_t>(options.device_bytes));
+        start_ = counts();
+    }
+    simulation(const simulation&) = delete;
+    simulation& operator=(const simulation&) = delete;
+
+    /// Also clears a kernel fault, which on a GPU takes a new process.
+    ~simulation() {
+        state().restore_defaults();
+        state().simulations.add(-1);
+        detail::emulated::this_thread().device = 0;
+    }
+
+    /// Makes the n-th back-end call from now fail, counting from 1; 0 withdraws that. Calls that
+    /// release something are not counted and do not fail.
+    void fail_call(std::int64_t n) const noexcept {
+        state().failing_call.set(n > 0 ? state().calls.get() + n : 0);
+    }
+
+    simulation_counts counts() const noexcept {
+        return {state().calls.get() - start_.calls,
+                state().allocations.get() - start_.allocations,
+                state().streams.get() - start_.streams,
+                state().events.get() - start_.events,
+                state().graphs.get() - start_.graphs,
+                state().live_objects.get() - start_.live_objects,
+                state().device_bytes.get() - start_.device_bytes,
+                state().pinned_bytes.get() - start_.pinned_bytes};
+    }
+
+private:
+    static detail::emulated::machine& state() { return detail::emulated::the_machine(); }
+
+    simulation_counts start_;
+};
+
+} // namespace SLUICE_NAMESPACE

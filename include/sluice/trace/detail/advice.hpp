@@ -1,0 +1,123 @@
+#pragma once
+
+// A verdict in plain words.
+
+#include <sluice/trace/detail/verdict.hpp>
+
+namespace SLUICE_NAMESPACE::detail::traces {
+
+inline std::string quoted_step(const timeline& run, int step) {
+    return format("'%s'", shortened(run.names.steps[step].name, 60).c_str());
+}
+
+inline std::string finding_for(const timeline& run, const usage& found, const judgement& verdict) {
+    if (verdict.resource == nullptr) return "Nothing was recorded that took any time.";
+    const resource_use& use = *verdict.resource;
+    const std::string step = quoted_step(run, use.heaviest_step);
+    const std::string share = percent_text(use.covered, found.seconds);
+    const auto bound_by_step = [&](const char* what) {
+        return format("Bound by %s: %s runs for %s of the time.", what, step.c_str(),
+                      share.c_str());
+    };
+    const bool up = use.kind == activity::copy_in;
+    const char* const pass = run.names.schedule.repeats ? run.names.pass : "task";
+
+    switch (verdict.cause) {
+    case bottleneck::link:
+        return format("Bound by the link: %s run for %s of the time, at %s.",
+                      up ? "uploads" : "downloads", share.c_str(),
+                      rate_text(up ? found.upload_rate : found.download_rate).c_str());
+    case bottleneck::kernel:
+        return format("Bound by a kernel: kernels run for %s of the time, above all %s.",
+                      share.c_str(), step.c_str());
+    case bottleneck::staging:
+        return format("Bound by staging: copies through pinned slots run for %s of the time, on "
+                      "%s of %s.",
+                      share.c_str(), decimal(ratio(use.busy, use.covered), 1).c_str(),
+                      count_text(static_cast<std::size_t>(run.host_threads), "thread").c_str());
+    case bottleneck::host_stage:
+        return format("Bound by a host stage: host work runs for %s of the time, above all %s.",
+                      share.c_str(), step.c_str());
+    case bottleneck::source: return bound_by_step("a source");
+    case bottleneck::sink: return bound_by_step("a sink");
+    case bottleneck::small_chunks:
+        return format("Bound by too small %ss: each gives the busiest lane %s of work, little "
+                      "beside the cost of issuing it.",
+                      pass, duration_text(grain_of(run, found, use)).c_str());
+    case bottleneck::few_chunks:
+        return format("Bound by too few %ss: with %zu, the run is mostly filling and draining, and "
+                      "the busiest lane works for %s of the time.",
+                      pass, found.passes, share.c_str());
+    case bottleneck::blocking_body:
+        return format("Bound by a body that blocks: bodies hold the host for %s of the time while "
+                      "their streams wait, above all %s.",
+                      percent_text(found.blocked, found.seconds).c_str(),
+                      quoted_step(run, found.blocking_step).c_str());
+    case bottleneck::waits:
+        return format("Bound by waits: the steps take turns, and the busiest lane works for %s of "
+                      "the time.",
+                      share.c_str());
+    case bottleneck::idle: break;
+    }
+    return format("Mostly idle: nothing runs for %s of the time.",
+                  percent_text(found.idle, found.seconds).c_str());
+}
+
+inline const char* advice_for(const timeline& run, const usage& found, const judgement& verdict) {
+    if (verdict.resource == nullptr) return "Pass sluice::traced(trace) to a run that has work.";
+    // Each front end has settings of its own. Only a pipeline's passes are chunks.
+    const bool is_graph = !run.names.schedule.repeats;
+    const bool is_pipeline = std::string_view(run.names.pass) == "chunk";
+    const auto by_front_end = [&](const char* pipeline, const char* loop, const char* graph) {
+        return is_pipeline ? pipeline : is_graph ? graph : loop;
+    };
+
+    switch (verdict.cause) {
+    case bottleneck::link:
+        return "Move fewer bytes: use narrower types, keep data on the device, or do more work for "
+               "each copy. More streams will not help.";
+    case bottleneck::kernel:
+        return "Make that kernel faster; Nsight Compute shows how. If it leaves SMs unused, give "
+               "it more work at once.";
+    case bottleneck::staging:
+        return "Keep the data in a pinned_buffer, or under a host_registration if it is used "
+               "again; else raise options.threads.";
+    case bottleneck::host_stage:
+        return by_front_end("Make it faster or move it to the device. Unless it updates a state, "
+                            "raising options.threads and options.depth runs more of it at once.",
+                            "Make it faster, or hand its work to another thread.",
+                            "Make it faster or move it to the device.");
+    case bottleneck::source:
+        return "Produce the data faster. A range or a regular file is read by several threads, a "
+               "callable or a pipe by one.";
+    case bottleneck::sink:
+        return "Consume the data faster, or bind a range, which several threads fill.";
+    case bottleneck::small_chunks:
+        return by_front_end("Raise options.chunk_items, or leave it at 0. If the whole input is "
+                            "this small, batch inputs or mark the stages touches_once.",
+                            "Do more in each: a larger batch, or several steps at once.",
+                            "Merge small tasks, or set task_options.replay.");
+    case bottleneck::few_chunks:
+        if (is_pipeline && grain_of(run, found, *verdict.resource) < 5 * least_grain)
+            return "The input is too short to cut finer. Give each run more, keep one going with "
+                   "a feed, or mark the stages touches_once.";
+        return by_front_end("Lower options.chunk_items to get 16 chunks or more, or leave it at 0.",
+                            "Trace a longer run.", "");
+    case bottleneck::blocking_body:
+        return "Only enqueue in a body: no synchronisation, allocation, pageable copy or host "
+               "work. Replay one that launches many kernels. In a first run it may only be "
+               "loading its kernels.";
+    case bottleneck::waits:
+        return by_front_end("Raise options.streams and options.depth, or leave them at 0, and turn "
+                            "the debug modes off. to_text(describe()) lists each wait.",
+                            "Raise the depth, and turn the debug modes off. to_text(describe()) "
+                            "lists each wait.",
+                            "Allow more streams, or shorten the longest chain of tasks. "
+                            "to_text(describe()) lists each wait.");
+    case bottleneck::idle: break;
+    }
+    return "Look outside the steps: at what feeds the run, a slow progress callback, the debug "
+           "modes, or other users of the device.";
+}
+
+} // namespace SLUICE_NAMESPACE::detail::traces

@@ -1,0 +1,129 @@
+#pragma once
+
+// Numbers and users' names, as text for each format.
+
+#include <sluice/detail/support/arithmetic.hpp>
+#include <sluice/detail/support/text.hpp>
+#include <sluice/trace/detail/dot_text.hpp>
+
+#include <algorithm>
+
+namespace SLUICE_NAMESPACE::detail::traces {
+
+/// A value that is not negative. Unlike "%f" it writes a point in every locale.
+inline std::string decimal(double value, int places) {
+    long long unit = 1;
+    for (int i = 0; i < places; ++i) unit *= 10;
+    const long long scaled = __builtin_llround(std::max(0.0, value) * static_cast<double>(unit));
+    if (places == 0) return format("%lld", scaled);
+    return format("%lld.%0*lld", scaled / unit, places, scaled % unit);
+}
+
+inline std::string three_digits(double value) {
+    return decimal(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
+}
+
+inline std::string duration_text(double seconds) {
+    if (seconds >= 0.9995) return three_digits(seconds) + " s";
+    if (seconds >= 0.9995e-3) return three_digits(1e3 * seconds) + " ms";
+    return three_digits(1e6 * seconds) + " us";
+}
+
+inline std::string rate_text(double bytes_per_second) {
+    if (bytes_per_second >= 0.9995e9) return three_digits(1e-9 * bytes_per_second) + " GB/s";
+    return three_digits(1e-6 * bytes_per_second) + " MB/s";
+}
+
+inline double ratio(double part, double whole) noexcept { return whole > 0 ? part / whole : 0; }
+
+inline std::string percent_text(double part, double whole) {
+    return decimal(100 * ratio(part, whole), 0) + "%";
+}
+
+inline std::string count_text(std::size_t count, const char* noun) {
+    return format("%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+/// Whether a character moves a terminal's cursor, or turns the direction of the text after it.
+inline bool is_control(std::string_view character) {
+    const auto within = [character](std::string_view first, std::string_view last) {
+        return character >= first && character <= last;
+    };
+    // As bytes: the compilers refuse a literal that leaves a direction open.
+    constexpr char separators_and_overrides[] = {'\xe2', '\x80', '\xa8', '\xe2', '\x80', '\xae'};
+    constexpr char isolates[] = {'\xe2', '\x81', '\xa6', '\xe2', '\x81', '\xa9'};
+    return character < " " || within("\x7f", "\xc2\x9f") ||
+           within({separators_and_overrides, 3}, {separators_and_overrides + 3, 3}) ||
+           within({isolates, 3}, {isolates + 3, 3});
+}
+
+/// `text` on one line, with control characters and broken UTF-8 spelled out as `\n` or `\x1b`.
+inline std::string printable(std::string_view text) {
+    std::string shown;
+    while (!text.empty()) {
+        const std::size_t length = character_length(text);
+        const std::string_view character = text.substr(0, std::max<std::size_t>(1, length));
+        if (length != 0 && !is_control(character))
+            shown += character;
+        else if (character == "\n")
+            shown += "\\n";
+        else
+            for (const char byte : character)
+                shown += format("\\x%02x", static_cast<unsigned char>(byte));
+        text.remove_prefix(character.size());
+    }
+    return shown;
+}
+
+inline bool begins_character(char byte) noexcept {
+    return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80;
+}
+
+inline std::size_t character_count(std::string_view text) noexcept {
+    std::size_t count = 0;
+    for (const char byte : text) count += begins_character(byte) ? 1 : 0;
+    return count;
+}
+
+/// `printable(text)`, cut to `most` characters, of which there must be room for three.
+inline std::string shortened(std::string_view text, std::size_t most) {
+    std::string shown = printable(text);
+    if (character_count(shown) <= most) return shown;
+    std::size_t end = 0;
+    for (std::size_t count = 0; !begins_character(shown[end]) || count++ < most - 3;) ++end;
+    shown.resize(end);
+    return shown.append("...");
+}
+
+/// `printable(text)` for an XML element or attribute.
+inline std::string xml_text(std::string_view text) {
+    std::string escaped;
+    for (const char byte : printable(text)) {
+        switch (byte) {
+        case '<': escaped += "&lt;"; break;
+        case '>': escaped += "&gt;"; break;
+        case '&': escaped += "&amp;"; break;
+        case '"': escaped += "&quot;"; break;
+        default: escaped += byte;
+        }
+    }
+    return escaped;
+}
+
+/// A JSON string, quotes included. A byte that is no UTF-8 becomes U+FFFD.
+inline std::string json_quoted(std::string_view text) {
+    std::string quoted = "\"";
+    while (!text.empty()) {
+        const unsigned byte = static_cast<unsigned char>(text[0]);
+        const std::size_t length = character_length(text);
+        if (byte < 0x20 || byte == 0x7f || byte == '"' || byte == '\\' || byte == '<')
+            quoted += format("\\u%04x", byte);
+        else
+            quoted += length == 0 ? "\\ufffd" : text.substr(0, length);
+        text.remove_prefix(std::max<std::size_t>(1, length));
+    }
+    quoted += '"';
+    return quoted;
+}
+
+} // namespace SLUICE_NAMESPACE::detail::traces
