@@ -15,11 +15,17 @@ endif()
 
 if(sluice_compiles OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/sluice-targets.cmake)
-  sluice_define_targets("${PROJECT_SOURCE_DIR}/include" IN_TREE)
+  sluice_define_targets("${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src/sluice.cpp"
+                        IN_TREE)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
+  foreach(engine IN ITEMS sluice_host_engine sluice_cuda_engine)
+    if(TARGET ${engine})
+      target_link_libraries(${engine} PRIVATE sluice_warnings)
+    endif()
+  endforeach()
   if(BUILD_TESTING)
     enable_testing()
     add_subdirectory(tests)

@@ -71,10 +71,13 @@ function(sluice_write_wrapper file)
   file(CONFIGURE OUTPUT "${file}" CONTENT "${text}" @ONLY)
 endfunction()
 
-# Adds an executable for one back end, `host` or `cuda`.
+# sluice_add_program(target host|cuda [HEADER_ONLY] sources...)
+#
+# Adds an executable for one back end. Unless it is HEADER_ONLY, it links the compiled engine.
 function(sluice_add_program target back_end)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "HEADER_ONLY" "" "")
   set(sources "")
-  foreach(source IN LISTS ARGN)
+  foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
     get_filename_component(source "${source}" ABSOLUTE)
     if(back_end STREQUAL "host" AND source MATCHES "([^/]+)\\.cu$")
       set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/as_cpp/${CMAKE_MATCH_1}.cpp")
@@ -85,6 +88,10 @@ function(sluice_add_program target back_end)
   endforeach()
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE sluice_${back_end} sluice_warnings)
+  if(NOT arg_HEADER_ONLY)
+    target_link_libraries(${target} PRIVATE
+      "$<IF:$<STREQUAL:${back_end},host>,sluice::host_compiled,sluice::compiled>")
+  endif()
 endfunction()
 
 # Finds a package on the system, or else fetches the given tag.

@@ -5,6 +5,7 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/sluice-config-version.cm
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/sluice DESTINATION include)
+install(FILES src/sluice.cpp DESTINATION share/sluice)
 install(FILES cmake/sluice-config.cmake cmake/sluice-targets.cmake
               "${PROJECT_BINARY_DIR}/sluice-config-version.cmake"
         DESTINATION share/cmake/sluice)

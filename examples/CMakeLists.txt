@@ -1,13 +1,17 @@
 option(SLUICE_SHAKE_EXAMPLES "Build the examples with shaking on, to test them under it" OFF)
 
-# sluice_add_example(name [CUDA_ONLY] [NO_TEST] [SOURCE file] [LIBRARIES ...] [ARGUMENTS ...])
+# sluice_add_example(name [CUDA_ONLY] [HEADER_ONLY] [NO_TEST] [SOURCE file] [LIBRARIES ...]
+#                    [ARGUMENTS ...])
 #
 # Builds SOURCE, or else name.cu, as `name` for CUDA and as `name_host` for the host back end. Unless
 # NO_TEST is given, each is also a test: it checks its own result, and says so by its exit code.
 function(sluice_add_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA_ONLY;NO_TEST" "SOURCE" "LIBRARIES;ARGUMENTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA_ONLY;HEADER_ONLY;NO_TEST" "SOURCE" "LIBRARIES;ARGUMENTS")
   if(NOT arg_SOURCE)
     set(arg_SOURCE ${name}.cu)
+  endif()
+  if(arg_HEADER_ONLY)
+    list(PREPEND arg_SOURCE HEADER_ONLY)
   endif()
   set(targets "")
   if(SLUICE_BUILD_CUDA)
@@ -48,9 +52,9 @@ function(sluice_test_example target)
     LABELS "${back_end};example" SKIP_RETURN_CODE ${SLUICE_SKIPPED} TIMEOUT 600)
 endfunction()
 
-sluice_add_example(first_pipeline)
+sluice_add_example(first_pipeline HEADER_ONLY)
 sluice_add_example(manual_waits)
-sluice_add_example(block_checksums NO_TEST)
+sluice_add_example(block_checksums HEADER_ONLY NO_TEST)
 foreach(target IN ITEMS block_checksums block_checksums_host)
   sluice_test_example(${target}
     python3 "${PROJECT_SOURCE_DIR}/tests/examples/block_checksums_check.py" "$<TARGET_FILE:${target}>")
