@@ -3,28 +3,18 @@
 // The compile errors. Each is a type that reads as a sentence and cannot be instantiated: tag
 // types print well in nvcc, g++ and clang, where strings as template arguments do not.
 
-#include <sluice/detail/config.hpp>
-
-namespace SLUICE_NAMESPACE::detail {
-
-template <class...>
-inline constexpr bool never = false;
-
-/// Instantiates `Problem`. Going through a function makes nvcc print the type whole.
-template <class Problem>
-void reject() {
-    static_cast<void>(sizeof(Problem));
-}
-
-} // namespace SLUICE_NAMESPACE::detail
+#include <sluice/pipeline/detail/declare/reject.hpp>
 
 namespace sluice::diagnostics {
 
+/// In a diagnostic: a step on `Lane` writes the buffer.
 template <class Lane>
 struct written_on;
+/// In a diagnostic: a step on `Lane` reads the buffer.
 template <class Lane>
 struct read_on;
 
+/// Two steps of one chunk race on `Buffer`.
 template <class Buffer, class First, class Second>
 struct missing_wait {
     static_assert(detail::never<Buffer, First, Second>,
@@ -32,6 +22,7 @@ struct missing_wait {
                   "lane, and wait<E>() before the step on the second");
 };
 
+/// Two chunks that share a slot race on `Buffer`.
 template <class Buffer, class First, class Second>
 struct missing_wait_reuse {
     static_assert(detail::never<Buffer, First, Second>,
@@ -40,6 +31,7 @@ struct missing_wait_reuse {
                   "step on the second");
 };
 
+/// Two neighbouring chunks race on `State`.
 template <class State, class First, class Second>
 struct missing_wait_previous {
     static_assert(detail::never<State, First, Second>,
@@ -47,12 +39,14 @@ struct missing_wait_previous {
                   "lane, and wait_previous<E>() before the step on the second");
 };
 
+/// A step waits for `Event`, and none records it.
 template <class Event>
 struct event_never_recorded {
     static_assert(detail::never<Event>,
                   "sluice: a wait for an event that no step records. Add record<E>()");
 };
 
+/// `wait` stands before the `record` of `Event`.
 template <class Event>
 struct wait_before_record {
     static_assert(detail::never<Event>,
@@ -60,6 +54,7 @@ struct wait_before_record {
                   "write wait_reuse<E>() or wait_previous<E>()");
 };
 
+/// `wait_reuse` or `wait_previous` stands after the `record` of `Event`.
 template <class Event>
 struct wait_after_record {
     static_assert(detail::never<Event>,
@@ -67,11 +62,13 @@ struct wait_after_record {
                   "To wait for this chunk, write wait<E>()");
 };
 
+/// Two steps record `Event`.
 template <class Event>
 struct event_recorded_twice {
     static_assert(detail::never<Event>, "sluice: give each record<E>() an event of its own");
 };
 
+/// A step reads `Buffer` before any has written it.
 template <class Buffer>
 struct read_before_write {
     static_assert(detail::never<Buffer>,
@@ -79,29 +76,34 @@ struct read_before_write {
                   "that writes it first");
 };
 
+/// A stage writes `Constant`.
 template <class Constant>
 struct constant_written {
     static_assert(detail::never<Constant>,
                   "sluice: a constant is only copied in and read. Make it a state or a buffer");
 };
 
+/// One stage's clauses name `Buffer` twice.
 template <class Buffer>
 struct named_twice_in_stage {
     static_assert(detail::never<Buffer>,
                   "sluice: a stage names a buffer once. To read and write it, use updates<>");
 };
 
+/// `Buffer` is copied in twice, or out twice.
 template <class Buffer>
 struct copied_twice {
     static_assert(detail::never<Buffer>,
                   "sluice: a buffer is copied in at most once, and out at most once");
 };
 
+/// A setting names `Buffer`, and no step does.
 template <class Buffer>
 struct unused_buffer {
     static_assert(detail::never<Buffer>, "sluice: a setting names a buffer that no step uses");
 };
 
+/// `Buffer` is appended to, and also used in a way that needs its length.
 template <class Buffer>
 struct appended_buffer_misused {
     static_assert(detail::never<Buffer>,
@@ -109,6 +111,7 @@ struct appended_buffer_misused {
                   "then copied out, or read or updated by host stages");
 };
 
+/// A clause does not take tags of the kind of `Tag`.
 template <class Tag>
 struct wrong_kind_of_tag {
     static_assert(detail::never<Tag>,
@@ -116,11 +119,13 @@ struct wrong_kind_of_tag {
                   "stage, and other clauses take buffer, constant, state and partial tags");
 };
 
+/// A step stands before the first `on`.
 template <class = void>
 struct step_without_lane {
     static_assert(detail::never<step_without_lane>, "sluice: begin with on<Lane>()");
 };
 
+/// No buffer is copied in or out.
 template <class = void>
 struct nothing_to_chunk {
     static_assert(detail::never<nothing_to_chunk>,
@@ -128,6 +133,7 @@ struct nothing_to_chunk {
                   "items. For steps without chunks, use make_schedule()");
 };
 
+/// The plan has more than `Limit` copies and stages.
 template <int Limit>
 struct too_many_steps {
     static_assert(
@@ -135,6 +141,7 @@ struct too_many_steps {
         "sluice: a plan has at most 128 copies and stages. Merge some, or split the plan");
 };
 
+/// A body's parameters are not `Parameters`.
 template <class... Parameters>
 struct body_must_take {
     static_assert(detail::never<Parameters...>,
@@ -142,33 +149,40 @@ struct body_must_take {
                   "tag in the order written; reads<> gives a span of const");
 };
 
+/// A tag's `Element` cannot be copied byte by byte.
 template <class Element>
 struct not_trivially_copyable {
     static_assert(detail::never<Element>,
                   "sluice: elements are copied byte by byte, so they must be trivially copyable");
 };
 
+/// A run lacks `Binding`.
 template <class Binding>
 struct missing_binding {
     static_assert(detail::never<Binding>,
                   "sluice: pass from<Tag>(...) for each input and to<Tag>(...) for each output");
 };
 
+/// A run has `Binding` twice.
 template <class Binding>
 struct doubled_binding {
     static_assert(detail::never<Binding>, "sluice: bind each input and each output once");
 };
 
+/// A run has `Binding`, which the pipeline lacks.
 template <class Binding>
 struct unknown_binding {
     static_assert(detail::never<Binding>, "sluice: the pipeline has no such input or output");
 };
 
+/// In a diagnostic: the binding `from<Tag>`.
 template <class Tag>
 struct input;
+/// In a diagnostic: the binding `to<Tag>`.
 template <class Tag>
 struct output;
 
+/// `Tag` holds `Expected`, and is bound to a range of `Given`.
 template <class Tag, class Expected, class Given>
 struct wrong_element_type {
     static_assert(detail::never<Tag, Expected, Given>,

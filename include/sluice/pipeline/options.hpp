@@ -1,53 +1,49 @@
 #pragma once
 
+#include <sluice/pipeline/detail/declare/marks.hpp>
 #include <sluice/trace/debug_options.hpp>
 
 #include <string>
-
-namespace SLUICE_NAMESPACE::detail {
-
-struct partial_last_t {};
-struct touches_once_t {};
-struct replay_t {};
-
-} // namespace SLUICE_NAMESPACE::detail
 
 namespace SLUICE_NAMESPACE {
 
 /// How kernels reach host memory.
 enum class route {
-    automatic,
-    copies, ///< Through device buffers.
-    mapped, ///< Directly, where every stage is marked `touches_once`; else through copies.
+    automatic, ///< sluice chooses for each run.
+    copies,    ///< Through device buffers.
+    mapped,    ///< Directly, where every stage is marked `touches_once`; else through copies.
 };
 
-/// In each field 0 leaves the choice to sluice.
+/// For a pipeline's `build`. In each number, 0 leaves the choice to sluice. Fields are only ever
+/// appended.
 struct options {
     int streams = 0;             ///< In all, on each device.
     int depth = 0;               ///< The number of slots.
     std::size_t chunk_items = 0; ///< Exact, but for the last chunk.
     int threads = 0;             ///< For staging and host stages, the caller's included.
-    sluice::route route = sluice::route::automatic;
-    debug_options debug = {};
+    sluice::route route = sluice::route::automatic; ///< How kernels reach host memory.
+    debug_options debug = {};                       ///< Slow modes that find what the proof cannot.
 
+    /// Compares every field.
     bool operator==(const options&) const = default;
 };
 
 /// What a run did.
 struct run_report {
-    std::size_t items = 0;
-    std::size_t chunks = 0;
+    std::size_t items = 0;     ///< The items that it completed.
+    std::size_t chunks = 0;    ///< The chunks that they were cut into.
     std::size_t bytes_in = 0;  ///< Taken from the inputs.
     std::size_t bytes_out = 0; ///< Given to the outputs.
-    double seconds = 0;
-    bool cancelled = false; ///< Then only the first `items` were done.
+    double seconds = 0;        ///< From its start to its end, on the host.
+    bool cancelled = false;    ///< Then only the first `items` were done.
 };
 
+/// How far a run has come. The listener of `on_progress` gets it.
 struct progress {
     std::size_t items = 0;       ///< Complete, counting from the first.
     std::size_t total_items = 0; ///< 0 until a source of unknown length has ended.
-    double seconds = 0;
-    bool finished = false;
+    double seconds = 0;          ///< Since the run began.
+    bool finished = false;       ///< True in the run's last call of the listener.
 };
 
 /// For `width`: the last item may be short.
@@ -63,7 +59,7 @@ inline constexpr detail::replay_t replay{};
 
 /// What errors and traces call a stage.
 struct named {
-    std::string name;
+    std::string name; ///< Any text.
 };
 
 } // namespace SLUICE_NAMESPACE

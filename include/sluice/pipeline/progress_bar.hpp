@@ -9,9 +9,11 @@ namespace SLUICE_NAMESPACE {
 /// terminal, it prints only the last.
 class progress_bar {
 public:
+    /// Draws on `stream`, which must outlive the runs that it shows.
     explicit progress_bar(std::FILE* stream = stderr)
         : stream_(stream), is_terminal_(detail::is_terminal(stream)) {}
 
+    /// Draws `state`, if a redraw is due. One thread at a time may call it.
     void operator()(const progress& state) {
         const bool due = state.seconds < drawn_at_ || state.seconds - drawn_at_ >= 0.1;
         if (!state.finished && !(is_terminal_ && due)) return;

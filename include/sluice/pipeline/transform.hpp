@@ -1,78 +1,6 @@
 #pragma once
 
-#include <sluice/engine/run_gate.hpp>
-#include <sluice/pipeline/builder.hpp>
-#include <sluice/resource/for_each.hpp>
-
-namespace SLUICE_NAMESPACE::detail {
-
-template <class In, class Out, class Function>
-struct transform_kernel {
-    const In* in;
-    Out* out;
-    Function function;
-
-    SLUICE_HOST_DEVICE void operator()(std::size_t i) { out[i] = function(in[i]); }
-};
-
-/// A pipeline whose one stage is chosen anew for each run.
-template <class In, class Out>
-class transform_pipeline {
-public:
-    transform_pipeline(const options& wanted, bool runs_once)
-        : current_(new current), pipeline_(build(current_.get(), wanted, runs_once)) {}
-
-    template <class Input, class Output, class Function>
-    run_report run(Input& in, Output& out, const Function& function) {
-        const run_gate::pass held = current_->gate.enter("transform", "transformer");
-        current_->function = &function;
-        current_->launch = &launch<Function>;
-        return pipeline_.run(from<input>(in), to<output>(out));
-    }
-
-    sluice::options chosen() const { return pipeline_.options(); }
-
-private:
-    struct input : buffer<In> {};
-    struct output : buffer<Out> {};
-    using built = pipeline<inputs<input>, outputs<output>>;
-
-    struct current {
-        run_gate gate;
-        const void* function = nullptr;
-        void (*launch)(const void*, stream_ref, device_span<const In>, Out*) = nullptr;
-    };
-
-    struct body {
-        const current* now;
-
-        void operator()(chunk c, device_span<const In> in, device_span<Out> out) const {
-            now->launch(now->function, c.stream, in, out.data());
-        }
-    };
-
-    template <class Function>
-    static void launch(const void* function, stream_ref on, device_span<const In> in, Out* out) {
-        for_each(on, in.size(),
-                 transform_kernel<In, Out, Function>{in.data(), out,
-                                                     *static_cast<const Function*>(function)});
-    }
-
-    static built build(const current* now, const options& wanted, bool runs_once) {
-        pipeline_spec spec;
-        spec.runs_once = runs_once;
-        return builders::pipeline_builder<style::inferred, empty_op_list>(std::move(spec))
-            .template copy_in<input>()
-            .template compute<reads<input>, writes<output>>(body{now}, touches_once)
-            .template copy_out<output>()
-            .build(wanted);
-    }
-
-    std::unique_ptr<current> current_;
-    built pipeline_;
-};
-
-} // namespace SLUICE_NAMESPACE::detail
+#include <sluice/pipeline/detail/declare/transform_pipeline.hpp>
 
 namespace SLUICE_NAMESPACE {
 
@@ -92,16 +20,19 @@ run_report transform(Input&& input, Output&& output, Function function,
 template <detail::element In, detail::element Out = In>
 class transformer {
 public:
+    /// Builds the pipeline on the current device.
     /// @throws error if an option is bad, or there is no GPU.
     explicit transformer(const sluice::options& wanted = {}) : pipeline_(wanted, false) {}
 
+    /// Does what `transform` does. Any thread may call it, one at a time.
+    /// @throws error as `pipeline::run` does.
     template <detail::lasting_range Input, detail::writable_range Output,
               detail::kernel_function Function>
     run_report operator()(Input&& input, Output&& output, Function function) {
         return pipeline_.run(input, output, function);
     }
 
-    /// Kind was chosen for the latest call.
+    /// What was chosen for the latest call.
     sluice::options options() const { return pipeline_.chosen(); }
 
 private:

@@ -1,0 +1,18 @@
+#pragma once
+
+// How a diagnostic becomes a compile error.
+
+#include <sluice/detail/config.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+template <class...>
+inline constexpr bool never = false;
+
+/// Instantiates `Problem`. Going through a function makes nvcc print the type whole.
+template <class Problem>
+void reject() {
+    static_cast<void>(sizeof(Problem));
+}
+
+} // namespace SLUICE_NAMESPACE::detail

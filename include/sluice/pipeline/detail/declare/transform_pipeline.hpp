@@ -1,0 +1,77 @@
+#pragma once
+
+// The pipeline behind `transform` and `transformer`.
+
+#include <sluice/engine/run_gate.hpp>
+#include <sluice/pipeline/builder.hpp>
+#include <sluice/resource/for_each.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+template <class In, class Out, class Function>
+struct transform_kernel {
+    const In* in;
+    Out* out;
+    Function function;
+
+    SLUICE_HOST_DEVICE void operator()(std::size_t i) { out[i] = function(in[i]); }
+};
+
+/// A pipeline whose one stage is chosen anew for each run.
+template <class In, class Out>
+class transform_pipeline {
+public:
+    transform_pipeline(const options& wanted, bool runs_once)
+        : current_(new current), pipeline_(build(current_.get(), wanted, runs_once)) {}
+
+    template <class Input, class Output, class Function>
+    run_report run(Input& in, Output& out, const Function& function) {
+        const run_gate::pass held = current_->gate.enter("transform", "transformer");
+        current_->function = &function;
+        current_->launch = &launch<Function>;
+        return pipeline_.run(from<input>(in), to<output>(out));
+    }
+
+    sluice::options chosen() const { return pipeline_.options(); }
+
+private:
+    struct input : buffer<In> {};
+    struct output : buffer<Out> {};
+    using built = pipeline<inputs<input>, outputs<output>>;
+
+    struct current {
+        run_gate gate;
+        const void* function = nullptr;
+        void (*launch)(const void*, stream_ref, device_span<const In>, Out*) = nullptr;
+    };
+
+    struct body {
+        const current* now;
+
+        void operator()(chunk c, device_span<const In> in, device_span<Out> out) const {
+            now->launch(now->function, c.stream, in, out.data());
+        }
+    };
+
+    template <class Function>
+    static void launch(const void* function, stream_ref on, device_span<const In> in, Out* out) {
+        for_each(on, in.size(),
+                 transform_kernel<In, Out, Function>{in.data(), out,
+                                                     *static_cast<const Function*>(function)});
+    }
+
+    static built build(const current* now, const options& wanted, bool runs_once) {
+        pipeline_spec spec;
+        spec.runs_once = runs_once;
+        return builders::pipeline_builder<style::inferred, empty_op_list>(std::move(spec))
+            .template copy_in<input>()
+            .template compute<reads<input>, writes<output>>(body{now}, touches_once)
+            .template copy_out<output>()
+            .build(wanted);
+    }
+
+    std::unique_ptr<current> current_;
+    built pipeline_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail
