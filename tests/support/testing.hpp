@@ -3,6 +3,7 @@
 // What the suites share. nvcc allows no SLUICE_HOST_DEVICE lambda in a TEST body, so kernels here
 // and in the tests are functors, or lambdas in free functions.
 
+#include <sluice/detail/support/clock.hpp>
 #include <sluice/resources.hpp>
 
 #include <gtest/gtest.h>
