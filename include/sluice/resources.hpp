@@ -14,6 +14,7 @@
 #include <sluice/resource/pinned_buffer.hpp>
 #include <sluice/resource/span.hpp>
 #include <sluice/resource/stream.hpp>
+#include <sluice/resource/throw_if_failed.hpp>
 
 #if defined(SLUICE_HOST_BACKEND)
 #include <sluice/resource/simulation.hpp>

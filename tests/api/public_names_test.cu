@@ -77,6 +77,15 @@ TEST(PublicNames, Resources) {
     }
 }
 
+TEST(PublicNames, ErrorKinds) {
+    using kind = sluice::error_kind;
+    EXPECT_EQ(sluice::error("mine", 1, "testing").kind(), kind::invalid_argument);
+    EXPECT_EQ(sluice::error("mine", 2, "testing").kind(), kind::out_of_memory);
+    EXPECT_EQ(sluice::error("mine", 719, "testing").kind(), kind::device);
+    for (const kind given : {kind::busy, kind::file, kind::callback})
+        EXPECT_EQ(sluice::error(given, "mine", 1, "testing").kind(), given);
+}
+
 struct in : sluice::buffer<int> {};
 struct out : sluice::buffer<int> {};
 struct picked : sluice::buffer<int> {};

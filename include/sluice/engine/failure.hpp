@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/detail/plan/named_plan.hpp>
-#include <sluice/resource/error.hpp>
+#include <sluice/resource/detail/require.hpp>
 
 #include <atomic>
 #include <exception>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/detail/os/process.hpp>
-#include <sluice/resource/error.hpp>
+#include <sluice/resource/detail/require.hpp>
 
 #include <atomic>
 #include <memory>

@@ -1,19 +1,21 @@
 #pragma once
 
-#include <sluice/resource/error.hpp>
+#include <sluice/resource/detail/require.hpp>
+#include <sluice/resource/throw_if_failed.hpp>
 
 namespace SLUICE_NAMESPACE {
 
 /// True on the CUDA back end, and false on the host back end.
 inline constexpr bool uses_gpu = detail::api::is_gpu;
 
-/// The number of usable devices: 0 where there is no GPU or no driver for it.
+/// The number of usable devices: 0 where there is no GPU or no driver for it. Any thread may ask.
 inline int device_count() noexcept {
     const detail::api::cleanup_scope never_fails;
     int count = 0;
     return detail::api::device_count(count) == detail::status_code::success ? count : 0;
 }
 
+/// The calling thread's current device.
 /// @throws error if there is no GPU, or the driver is too old.
 inline int current_device(call_site where = call_site::current()) {
     int device = 0;
@@ -21,19 +23,22 @@ inline int current_device(call_site where = call_site::current()) {
     return device;
 }
 
-/// Makes a device current on this thread until the guard is destroyed.
+/// Makes a device current on this thread until the guard is destroyed, on the same thread.
 class device_guard {
 public:
-    /// @throws error if there is no such device.
+    /// Selects `device`. @throws error if there is no such device.
     explicit device_guard(int device, call_site where = call_site::current()) {
         const int previous = current_device(where);
         if (previous == device) return;
         detail::require(detail::api::set_device(device), "selecting a device", where);
         restore_ = previous;
     }
+    /// Takes over the duty to restore the earlier device.
     device_guard(device_guard&& other) noexcept : restore_(other.restore_) { other.restore_ = -1; }
+    /// Guards nest, so one cannot be assigned.
     device_guard& operator=(device_guard&&) = delete;
 
+    /// Makes the earlier device current again.
     ~device_guard() {
         if (restore_ < 0) return;
         const detail::api::cleanup_scope cleanup;

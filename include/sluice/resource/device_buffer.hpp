@@ -6,37 +6,50 @@
 namespace SLUICE_NAMESPACE {
 
 /// Owns device memory, uninitialised. It is freed after the `copy` and `fill` calls given it.
-///
-/// Each constructor throws `error` if the memory cannot be had.
+/// Several threads may use one buffer, as long as none of them moves or destroys it.
 template <detail::element T>
 class device_buffer : detail::tracked_owner {
 public:
+    /// The type of an element.
     using value_type = T;
 
+    /// An empty buffer. It needs no GPU.
     device_buffer() = default;
 
-    /// On the current device.
+    /// `count` elements on the current device. @throws error if the memory cannot be had.
     explicit device_buffer(std::size_t count, call_site where = call_site::current())
         : block_(bytes_for(count), where) {}
 
-    /// Allocated and freed in the order of `on`, which must outlive the buffer.
+    /// `count` elements, allocated and freed in the order of `on`, which must outlive the buffer.
+    /// @throws error if the memory cannot be had.
     device_buffer(stream_ref on, std::size_t count, call_site where = call_site::current())
         : block_(on, bytes_for(count), nullptr, where) {}
 
+    /// Likewise, from `pool`. @throws error if the memory cannot be had.
     device_buffer(stream_ref on, std::size_t count, memory_pool_ref pool,
                   call_site where = call_site::current())
         : block_(on, bytes_for(count), pool.get(), where) {}
 
+    /// The first element, or null if there is none. Only device code may dereference it.
     T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }
+    /// The first element, read-only.
     const T* data() const noexcept { return reinterpret_cast<const T*>(block_.data()); }
+    /// The number of elements.
     std::size_t size() const noexcept { return block_.size() / sizeof(T); }
+    /// The size in bytes.
     std::size_t size_bytes() const noexcept { return block_.size(); }
+    /// Whether it has no elements, as after a move.
     bool empty() const noexcept { return block_.size() == 0; }
 
+    /// A view of all elements. It does not keep the buffer alive.
     device_span<T> span() noexcept { return {data(), size()}; }
+    /// A read-only view of all elements. It does not keep the buffer alive.
     device_span<const T> span() const noexcept { return {data(), size()}; }
+    /// As `span()`.
     operator device_span<T>() & noexcept { return span(); }
+    /// As `span()`.
     operator device_span<const T>() const& noexcept { return span(); }
+    /// A view of a temporary would dangle.
     operator device_span<const T>() const&& = delete;
 
 private:
@@ -45,8 +58,6 @@ private:
     static std::size_t bytes_for(std::size_t count) {
         return detail::byte_size(count, sizeof(T), "device_buffer");
     }
-
-    void note_use(stream_ref on, call_site where) const { block_.note(on, where); }
 
     detail::device_block block_;
 };

@@ -3,34 +3,22 @@
 #include <sluice/resource/detail/owned.hpp>
 #include <sluice/resource/device.hpp>
 
-namespace SLUICE_NAMESPACE::detail {
-
-using owned_event = owned<api::event_handle, api::destroy_event>;
-
-/// An event that is not recorded yet, for drivers that record one again and again.
-inline owned_event make_event(int device, bool timed = false,
-                              call_site where = call_site::current()) {
-    const device_guard guard(device, where);
-    api::event_handle handle = nullptr;
-    require(api::create_event(handle, timed), "creating an event", where);
-    return owned_event(handle);
-}
-
-} // namespace SLUICE_NAMESPACE::detail
-
 namespace SLUICE_NAMESPACE {
 
 /// `cudaEvent_t` on the CUDA back end.
 using native_event = detail::api::event_handle;
 
-/// A view of a recorded event.
+/// A view of a recorded event. It does not keep the event alive. Any thread may use it.
 class event_ref {
 public:
     /// `handle` must have been recorded: a wait for one that was not orders nothing.
     explicit event_ref(native_event handle) noexcept : handle_(handle) {}
+    /// 0 is not an event.
     event_ref(int) = delete;
+    /// Null is not an event.
     event_ref(std::nullptr_t) = delete;
 
+    /// The handle, for your own CUDA calls.
     native_event get() const noexcept { return handle_; }
 
     /// Blocks until the work before the event is done. @throws error if that work failed.
@@ -38,7 +26,7 @@ public:
         detail::require(detail::api::sync_event(handle_), "waiting for an event", where);
     }
 
-    /// @throws error if the work before the event failed.
+    /// Whether the work before the event is done. @throws error if that work failed.
     bool ready(call_site where = call_site::current()) const {
         return detail::finished(detail::api::query_event(handle_), "querying an event", where);
     }
@@ -47,7 +35,7 @@ private:
     native_event handle_;
 };
 
-/// A point in a stream. It is born recorded, by `stream_ref::record`.
+/// Owns a point in a stream. `stream_ref::record` makes it. Any thread may wait for it.
 class event {
 public:
     /// Takes over `handle`, which must have been recorded.
@@ -56,15 +44,20 @@ public:
     /// Gives up the handle without destroying it.
     [[nodiscard]] native_event release() noexcept { return handle_.release(); }
 
+    /// The handle, which stays this object's; null after a move or `release`.
     native_event get() const noexcept { return handle_.get(); }
+    /// A view, which must not outlive this object.
     operator event_ref() const noexcept { return event_ref(get()); }
 
+    /// Blocks until the work before the event is done. @throws error if that work failed.
     void sync(call_site where = call_site::current()) const { event_ref(get()).sync(where); }
+    /// Whether the work before the event is done. @throws error if that work failed.
     bool ready(call_site where = call_site::current()) const {
         return event_ref(get()).ready(where);
     }
 
 protected:
+    /// @private
     explicit event(native_event handle) noexcept : handle_(handle) {}
 
 private:
@@ -77,7 +70,8 @@ public:
     /// Takes over `handle`, which must have timing enabled and have been recorded.
     static timed_event adopt(native_event handle) noexcept { return timed_event(handle); }
 
-    /// Waits for both events. @throws error if their work failed, or their devices differ.
+    /// Waits for both events, and returns the device's time from `start` to this one.
+    /// @throws error if their work failed, or their devices differ.
     double seconds_since(const timed_event& start, call_site where = call_site::current()) const {
         start.sync(where);
         sync(where);

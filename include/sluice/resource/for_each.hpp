@@ -1,19 +1,12 @@
 #pragma once
 
+#include <sluice/resource/detail/range.hpp>
 #include <sluice/resource/stream.hpp>
-
-namespace SLUICE_NAMESPACE::detail {
-
-/// Whether it takes an index is left to the kernel: host code cannot ask a `__device__` lambda.
-template <class Function>
-concept kernel_function = std::is_class_v<Function> && std::is_copy_constructible_v<Function>;
-
-} // namespace SLUICE_NAMESPACE::detail
 
 namespace SLUICE_NAMESPACE {
 
 /// Enqueues `function(i)` for each i below `count`, in parallel, on the stream's device.
-/// `function` is a SLUICE_HOST_DEVICE lambda or functor.
+/// `function` is a SLUICE_HOST_DEVICE lambda or functor, and is copied. Any thread may call it.
 /// @throws error if the launch fails.
 template <detail::kernel_function Function>
 void for_each(stream_ref on, std::size_t count, Function function,

@@ -5,6 +5,7 @@
 namespace SLUICE_NAMESPACE {
 
 /// Owns work that was captured once and can be launched many times. Its launches run in series.
+/// One thread at a time may use it.
 class graph {
 public:
     /// Captures what `enqueue()` puts on `on`, and on streams that fork from it and rejoin it.
@@ -28,13 +29,13 @@ public:
         return graph(handle);
     }
 
-    /// @throws error if the launch fails.
+    /// Enqueues the captured work on `on`. @throws error if the launch fails.
     void launch(stream_ref on, call_site where = call_site::current()) const {
         const device_guard guard(on.device(), where);
         detail::require(detail::api::launch_graph(get(), on), "launching a graph", where);
     }
 
-    /// `cudaGraphExec_t` on the CUDA back end.
+    /// The handle, which stays this object's: a `cudaGraphExec_t` on the CUDA back end.
     detail::api::graph_handle get() const noexcept { return handle_.get(); }
 
 private:

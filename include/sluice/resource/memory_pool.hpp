@@ -10,16 +10,20 @@ namespace SLUICE_NAMESPACE {
 /// `cudaMemPool_t` on the CUDA back end.
 using native_pool = detail::api::pool_handle;
 
-/// A view of a pool of device memory, sluice's or anyone's.
+/// A view of a pool of device memory, sluice's or anyone's. Any thread may use it.
 class memory_pool_ref {
 public:
+    /// Refers to `handle`, which stays yours.
     explicit memory_pool_ref(native_pool handle) noexcept : handle_(handle) {}
+    /// 0 is not a pool.
     memory_pool_ref(int) = delete;
+    /// Null is not a pool.
     memory_pool_ref(std::nullptr_t) = delete;
 
+    /// The handle, for your own CUDA calls.
     native_pool get() const noexcept { return handle_; }
 
-    /// @throws error if the query fails.
+    /// The bytes that are allocated from it and not yet freed. @throws error if the query fails.
     std::size_t bytes_in_use(call_site where = call_site::current()) const {
         std::uint64_t bytes = 0;
         detail::require(detail::api::pool_bytes_in_use(handle_, bytes), "querying a pool", where);
@@ -30,10 +34,11 @@ private:
     native_pool handle_;
 };
 
-/// Owns a pool for stream-ordered allocation on the current device.
+/// Owns a pool for stream-ordered allocation on the current device. Any thread may use it.
 class memory_pool {
 public:
-    /// The pool keeps all that is freed to it, where CUDA's own gives it back at each sync.
+    /// A pool that keeps all that is freed to it, where CUDA's own gives it back at each sync.
+    /// @throws error if the device has no pools.
     memory_pool() : memory_pool(SIZE_MAX) {}
 
     /// Keeps at most `keep_bytes` unused across a sync. @throws error if the device has no pools.
@@ -41,18 +46,20 @@ public:
         native_pool handle = nullptr;
         detail::require(detail::api::create_pool(handle, current_device(where), keep_bytes),
                         "creating a memory pool", where);
-        handle_ = owner(handle);
+        handle_.reset(handle);
     }
 
+    /// The handle, which stays this object's; null after a move.
     native_pool get() const noexcept { return handle_.get(); }
+    /// A view, which must not outlive this object.
     operator memory_pool_ref() const noexcept { return memory_pool_ref(get()); }
+    /// The bytes that are allocated from it and not yet freed. @throws error if the query fails.
     std::size_t bytes_in_use(call_site where = call_site::current()) const {
         return memory_pool_ref(get()).bytes_in_use(where);
     }
 
 private:
-    using owner = detail::owned<native_pool, detail::api::destroy_pool>;
-    owner handle_;
+    detail::owned<native_pool, detail::api::destroy_pool> handle_;
 };
 
 } // namespace SLUICE_NAMESPACE

@@ -1,59 +1,66 @@
 #pragma once
 
-#include <sluice/resource/detail/pending_uses.hpp>
 #include <sluice/resource/detail/pinned_memory.hpp>
 #include <sluice/resource/span.hpp>
 
 namespace SLUICE_NAMESPACE {
 
-/// Owns pinned host memory, uninitialised. Its destructor waits for the `copy` calls given it.
+/// Owns pinned host memory, uninitialised. Its destructor waits for the `copy` and `fill` calls
+/// given it. Several threads may use one buffer, as long as none of them moves or destroys it.
 template <detail::element T>
 class pinned_buffer : detail::tracked_owner {
 public:
+    /// The type of an element.
     using value_type = T;
 
+    /// An empty buffer. It needs no GPU.
     pinned_buffer() = default;
 
-    /// @throws error if the memory cannot be had.
+    /// `count` elements. @throws error if the memory cannot be had.
     explicit pinned_buffer(std::size_t count, call_site where = call_site::current())
         : block_(detail::byte_size(count, sizeof(T), "pinned_buffer"), where) {}
 
-    pinned_buffer(pinned_buffer&&) noexcept = default;
-    pinned_buffer& operator=(pinned_buffer&& other) noexcept {
-        uses_ = std::move(other.uses_);
-        block_ = std::move(other.block_);
-        return *this;
-    }
-    ~pinned_buffer() = default;
-
+    /// The first element, or null if there is none.
     T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }
+    /// The first element, read-only.
     const T* data() const noexcept { return reinterpret_cast<const T*>(block_.data()); }
+    /// The number of elements.
     std::size_t size() const noexcept { return block_.size() / sizeof(T); }
+    /// The size in bytes.
     std::size_t size_bytes() const noexcept { return block_.size(); }
+    /// Whether it has no elements, as after a move.
     bool empty() const noexcept { return block_.size() == 0; }
+    /// The first element.
     T* begin() noexcept { return data(); }
+    /// One past the last element.
     T* end() noexcept { return data() + size(); }
+    /// The first element, read-only.
     const T* begin() const noexcept { return data(); }
+    /// One past the last element, read-only.
     const T* end() const noexcept { return data() + size(); }
+    /// Element `i`, unchecked.
     T& operator[](std::size_t i) noexcept { return data()[i]; }
+    /// Element `i`, unchecked and read-only.
     const T& operator[](std::size_t i) const noexcept { return data()[i]; }
 
+    /// A view of all elements. It does not keep the buffer alive.
     pinned_span<T> span() noexcept { return {data(), size()}; }
+    /// A read-only view of all elements. It does not keep the buffer alive.
     pinned_span<const T> span() const noexcept { return {data(), size()}; }
+    /// As `span()`.
     operator pinned_span<T>() & noexcept { return span(); }
+    /// As `span()`.
     operator pinned_span<const T>() const& noexcept { return span(); }
+    /// A view of a temporary would dangle.
     operator pinned_span<const T>() const&& = delete;
 
 private:
     friend struct detail::use_tracking;
 
-    void note_use(stream_ref on, call_site where) const { uses_.note(on, where); }
-
     detail::pinned_block block_;
-    mutable detail::pending_uses uses_; // Destroyed first.
 };
 
-/// Gives a standard container pinned memory. The container does not wait for copies.
+/// Gives a standard container pinned memory, on any thread. The container does not wait for copies.
 template <class T>
 class pinned_allocator {
     // The block that owns the memory lies in front of the elements.
@@ -61,13 +68,16 @@ class pinned_allocator {
     static_assert(sizeof(detail::pinned_block) <= header_bytes);
 
 public:
+    /// The type of an element.
     using value_type = T;
 
+    /// An allocator has no state.
     pinned_allocator() = default;
+    /// From the allocator of another type, as containers need.
     template <class U>
     pinned_allocator(const pinned_allocator<U>&) noexcept {}
 
-    /// @throws error if the memory cannot be had.
+    /// Room for `count` elements, uninitialised. @throws error if the memory cannot be had.
     [[nodiscard]] T* allocate(std::size_t count) {
         static_assert(alignof(T) <= header_bytes, "sluice: pinned memory is aligned to 256 bytes");
         detail::pinned_block block(header_bytes +
@@ -77,11 +87,13 @@ public:
         return reinterpret_cast<T*>(start + header_bytes);
     }
 
+    /// Frees what `allocate` returned. Wait first for the copies that use it.
     void deallocate(T* elements, std::size_t) noexcept {
         void* const start = reinterpret_cast<char*>(elements) - header_bytes;
         const detail::pinned_block freed(std::move(*static_cast<detail::pinned_block*>(start)));
     }
 
+    /// Always true: any allocator can free what another allocated.
     template <class U>
     bool operator==(const pinned_allocator<U>&) const noexcept {
         return true;

@@ -1,40 +1,40 @@
 #pragma once
 
-#include <sluice/detail/backend/host/machine.hpp>
+#include <sluice/detail/backend/host/runtime.hpp>
 
 #include <stdexcept>
 
 namespace SLUICE_NAMESPACE {
 
+/// How the host back end behaves during a `simulation`. More fields may be appended.
 struct simulation_options {
     std::uint32_t delay_seed = 0; ///< Other than 0, it delays each stream at its own pace.
-    int devices = 1;
+    int devices = 1;              ///< How many devices there seem to be.
     std::size_t device_bytes = 0; ///< Of all devices together; 0 is the host's memory.
 };
 
 /// What the host back end has done since a simulation began.
 struct simulation_counts {
-    std::int64_t calls = 0;       ///< Back-end calls that could fail.
-    std::int64_t allocations = 0; ///< Device and pinned allocations, and registrations.
-    std::int64_t streams = 0;
-    std::int64_t events = 0;
-    std::int64_t graphs = 0;
+    std::int64_t calls = 0;        ///< Back-end calls that could fail.
+    std::int64_t allocations = 0;  ///< Device and pinned allocations, and registrations.
+    std::int64_t streams = 0;      ///< Streams made.
+    std::int64_t events = 0;       ///< Events made.
+    std::int64_t graphs = 0;       ///< Graphs made.
     std::int64_t live_objects = 0; ///< Made and not yet destroyed, of all kinds.
     std::int64_t device_bytes = 0; ///< Allocated and not yet freed.
-    std::int64_t pinned_bytes = 0; ///< Likewise.
+    std::int64_t pinned_bytes = 0; ///< Pinned or registered, and not yet released.
 };
 
 /// Sets how the host back end behaves for as long as it lives. One at a time in a process.
 class simulation {
 public:
+    /// Applies `options`. Make it while no other thread uses sluice.
     /// @throws std::logic_error if another lives, or `devices` is not positive.
     explicit simulation(const simulation_options& options = {}) {
         if (options.devices < 1)
             throw std::invalid_argument("sluice: a simulation needs at least one device");
-        if (state().simulations.add() != 1) {
-            state().simulations.add(-1);
+        if (state().simulating.exchange(true, std::memory_order_relaxed))
             throw std::logic_error("sluice: another simulation is alive; end it first");
-        }
         state().devices.set(options.devices);
         state().delay_seed.set(options.delay_seed);
         state().streams_at_seeding.set(state().streams.get());
@@ -42,14 +42,16 @@ public:
             state().device_capacity.set(static_cast<std::int64_t>(options.device_bytes));
         start_ = counts();
     }
+    /// There is only one.
     simulation(const simulation&) = delete;
+    /// There is only one.
     simulation& operator=(const simulation&) = delete;
 
     /// Also clears a kernel fault, which on a GPU takes a new process.
     ~simulation() {
         state().restore_defaults();
-        state().simulations.add(-1);
-        detail::emulated::this_thread().device = 0;
+        state().simulating.store(false, std::memory_order_relaxed);
+        detail::emulated::this_thread.device = 0;
     }
 
     /// Makes the n-th back-end call from now fail, counting from 1; 0 withdraws that. Calls that
@@ -58,6 +60,7 @@ public:
         state().failing_call.set(n > 0 ? state().calls.get() + n : 0);
     }
 
+    /// What has happened since this simulation began. Any thread may ask.
     simulation_counts counts() const noexcept {
         return {state().calls.get() - start_.calls,
                 state().allocations.get() - start_.allocations,
@@ -70,7 +73,7 @@ public:
     }
 
 private:
-    static detail::emulated::machine& state() { return detail::emulated::the_machine(); }
+    static detail::emulated::runtime_state& state() { return detail::emulated::runtime(); }
 
     simulation_counts start_;
 };

@@ -28,32 +28,29 @@ public:
         return {sm_partition(device, part, where), sm_partition(device, rest, where)};
     }
 
+    /// How many SMs it has.
     int sms() const noexcept { return sms_; }
+    /// The device that they are on.
     int device() const noexcept { return device_; }
 
+    /// A stream whose kernels run only on these SMs. Any thread may call it.
     /// @throws error if the stream cannot be made.
     stream make_stream(priority level = {}, call_site where = call_site::current()) const {
-        if (handle_.get() == nullptr)
-            detail::refuse("sm_partition::make_stream", "this partition was moved from");
+        if (!handle_) detail::refuse("sm_partition::make_stream", "this partition was moved from");
         const device_guard guard(device_, where);
         native_stream handle = nullptr;
         require_support(detail::api::create_partition_stream(handle, handle_.get(), level.value),
                         "creating a stream in a partition", where);
-        detail::owned<native_stream, detail::api::destroy_stream> until_adopted(handle);
-        stream made = stream::adopt(handle);
-        until_adopted.release();
-        return made;
+        return {handle, device_};
     }
 
 private:
-    using owner = detail::owned<detail::api::partition_handle, detail::api::destroy_partition>;
-
     sm_partition(int device, detail::api::device_resource& sms, call_site where)
         : device_(device), sms_(static_cast<int>(sms.sms)) {
         detail::api::partition_handle handle = nullptr;
         require_support(detail::api::create_partition(handle, device, sms), "creating a partition",
                         where);
-        handle_ = owner(handle);
+        handle_.reset(handle);
     }
 
     static void require_support(detail::status result, const char* operation, call_site where) {
@@ -65,7 +62,7 @@ private:
         detail::require(result, operation, where);
     }
 
-    owner handle_;
+    detail::owned<detail::api::partition_handle, detail::api::destroy_partition> handle_;
     int device_;
     int sms_;
 };

@@ -2,28 +2,29 @@
 
 #include <sluice/resource/event.hpp>
 
-#include <type_traits>
 #include <utility>
 
 namespace SLUICE_NAMESPACE {
 
 /// As in CUDA, lower runs first, 0 is the default, and a value out of range is clamped.
 struct priority {
-    int value = 0;
+    int value = 0; ///< The number that `cudaStreamCreateWithPriority` takes.
 };
 
 /// `cudaStream_t` on the CUDA back end.
 using native_stream = detail::api::stream_handle;
 
-class stream;
-
-/// A view of a stream, sluice's or anyone's. Its functions throw `error` when the call fails.
+/// A view of a stream, sluice's or anyone's. It does not keep the stream alive. Any thread may use
+/// it.
 class stream_ref {
 public:
-    /// Refers to a stream of the current device.
+    /// Refers to a stream of the current device. @throws error if there is no GPU.
     explicit stream_ref(native_stream handle) : stream_ref(handle, current_device()) {}
+    /// Refers to a stream of `device`.
     stream_ref(native_stream handle, int device) noexcept : handle_(handle), device_(device) {}
+    /// For the default stream, write `stream_ref(native_stream{})`.
     stream_ref(int) = delete;
+    /// For the default stream, write `stream_ref(native_stream{})`.
     stream_ref(std::nullptr_t) = delete;
 
     /// From another library's view of a stream of the current device, such as `cuda::stream_ref`.
@@ -32,34 +33,42 @@ public:
                  std::is_same_v<decltype(std::declval<const Foreign&>().get()), native_stream>
     stream_ref(const Foreign& view) : stream_ref(view.get(), current_device()) {}
 
+    /// The handle, for your own CUDA calls.
     native_stream get() const noexcept { return handle_; }
+    /// As `get()`.
     operator native_stream() const noexcept { return handle_; }
+    /// The device that the stream belongs to.
     int device() const noexcept { return device_; }
 
+    /// Its priority, after clamping. @throws error if the stream is not valid.
     sluice::priority priority(call_site where = call_site::current()) const {
         int value = 0;
         detail::require(detail::api::stream_priority(handle_, value), "reading a priority", where);
         return {value};
     }
 
-    /// Blocks until all work so far is done.
+    /// Blocks until all work so far is done. @throws error if that work failed.
     void sync(call_site where = call_site::current()) const {
         detail::require(detail::api::sync_stream(handle_), "waiting for a stream", where);
     }
 
+    /// Whether all work so far is done. @throws error if that work failed.
     bool ready(call_site where = call_site::current()) const {
         return detail::finished(detail::api::query_stream(handle_), "querying a stream", where);
     }
 
     /// Holds later work back until `point` is passed. It does not block the host.
+    /// @throws error if the wait cannot be enqueued.
     void wait(event_ref point, call_site where = call_site::current()) const {
         detail::require(detail::api::wait_event(handle_, point.get()), "ordering a stream", where);
     }
 
+    /// A new event behind all work so far. @throws error if it cannot be recorded.
     [[nodiscard]] event record(call_site where = call_site::current()) const {
         return event::adopt(record_new(false, where));
     }
 
+    /// As `record`, and the event notes the time at which it is passed.
     [[nodiscard]] timed_event record_timed(call_site where = call_site::current()) const {
         return timed_event::adopt(record_new(true, where));
     }
@@ -84,26 +93,27 @@ class stream : public stream_ref {
 public:
     /// On the current device. @throws error if there is no GPU, or the driver is too old.
     stream() : stream(sluice::priority{}) {}
+    /// On the current device, with priority `level`. @throws error as `stream()` does.
     explicit stream(sluice::priority level, call_site where = call_site::current())
         : stream_ref(native_stream{}, current_device(where)) {
         detail::require(detail::api::create_stream(handle_, level.value), "creating a stream",
                         where);
-        owner_ = owner(handle_);
+        owner_.reset(handle_);
     }
 
-    stream(stream&& other) noexcept : stream_ref(other.get(), other.device()) {
-        *this = std::move(other);
-    }
+    /// Leaves `other` with no handle.
+    stream(stream&& other) noexcept
+        : stream_ref(std::exchange(other.handle_, nullptr), other.device_),
+          owner_(std::move(other.owner_)) {}
+    /// Destroys this stream, and leaves `other` with no handle.
     stream& operator=(stream&& other) noexcept {
         owner_ = std::move(other.owner_);
-        other.handle_ = nullptr;
-        handle_ = owner_.get();
+        handle_ = std::exchange(other.handle_, nullptr);
         device_ = other.device_;
         return *this;
     }
-    ~stream() = default;
 
-    /// Takes over a stream of the current device.
+    /// Takes over a stream of the current device. @throws error if there is no GPU.
     static stream adopt(native_stream handle) { return {handle, current_device()}; }
 
     /// Gives up the handle without destroying it.
@@ -113,12 +123,12 @@ public:
     }
 
 private:
-    using owner = detail::owned<native_stream, detail::api::destroy_stream>;
+    friend class sm_partition;
 
     stream(native_stream handle, int device) noexcept
         : stream_ref(handle, device), owner_(handle) {}
 
-    owner owner_;
+    detail::owned<native_stream, detail::api::destroy_stream> owner_;
 };
 
 } // namespace SLUICE_NAMESPACE

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/dag/detail/disjoint_intervals.hpp>
-#include <sluice/resource/error.hpp>
+#include <sluice/resource/detail/require.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-// The back end for tests without a GPU. backend/cuda.hpp documents the functions.
+// The back end for tests without a GPU. cuda.hpp documents the functions.
 
-#include <sluice/detail/backend/host/machine.hpp>
 #include <sluice/detail/backend/host/memory.hpp>
+#include <sluice/detail/backend/host/runtime.hpp>
 #include <sluice/detail/backend/host/streams.hpp>
 
 #include <cstring>
@@ -45,41 +45,41 @@ inline const char* describe(status code) noexcept {
 
 class cleanup_scope {
 public:
-    cleanup_scope() noexcept { ++emulated::this_thread().cleanups; }
+    cleanup_scope() noexcept { ++emulated::this_thread.cleanups; }
     cleanup_scope(const cleanup_scope&) = delete;
     cleanup_scope& operator=(const cleanup_scope&) = delete;
-    ~cleanup_scope() { --emulated::this_thread().cleanups; }
+    ~cleanup_scope() { --emulated::this_thread.cleanups; }
 };
 
 inline status device_count(int& count) {
-    count = static_cast<int>(emulated::the_machine().devices.get());
-    return emulated::enter();
+    count = static_cast<int>(emulated::runtime().devices.get());
+    return emulated::begin_call();
 }
 inline status get_device(int& device) {
-    device = emulated::this_thread().device;
-    return emulated::enter();
+    device = emulated::this_thread.device;
+    return emulated::begin_call();
 }
 inline status set_device(int device) {
-    if (const status refused = emulated::enter()) return refused;
-    if (device < 0 || device >= emulated::the_machine().devices.get())
+    if (const status failed = emulated::begin_call()) return failed;
+    if (device < 0 || device >= emulated::runtime().devices.get())
         return status_code::invalid_device;
-    emulated::this_thread().device = device;
+    emulated::this_thread.device = device;
     return status_code::success;
 }
 inline status get_context(context_handle& context) { return get_device(context); }
 
 inline status set_context(context_handle context) {
-    emulated::this_thread().device = context;
+    emulated::this_thread.device = context;
     return status_code::success;
 }
 
 inline status multiprocessors(int /*device*/, int& count) {
     count = 16;
-    return emulated::enter();
+    return emulated::begin_call();
 }
 
 inline status issue(stream_handle stream, emulated::work operation) {
-    if (const status refused = emulated::enter()) return refused;
+    if (const status failed = emulated::begin_call()) return failed;
     return emulated::enqueue(stream, std::move(operation));
 }
 
@@ -109,7 +109,7 @@ Count fetch_add(Count* counter, Count amount) {
 template <class Function>
 status launch_each(stream_handle stream, std::size_t count, Function& function) {
     // As in CUDA, a kernel goes only to a stream of the current device.
-    if (stream != nullptr && stream->device != emulated::this_thread().device)
+    if (stream != nullptr && stream->device != emulated::this_thread.device)
         return status_code::invalid_handle;
     return issue(stream, [count, function]() mutable {
         for (std::size_t i = 0; i < count; ++i) function(i);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/detail/os/thread.hpp>
-#include <sluice/resource/error.hpp>
+#include <sluice/resource/detail/require.hpp>
 
 #include <algorithm>
 #include <atomic>

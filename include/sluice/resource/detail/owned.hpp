@@ -1,46 +1,39 @@
 #pragma once
 
-#include <sluice/detail/backend/backend.hpp>
 #include <sluice/detail/os/process.hpp>
+#include <sluice/resource/device.hpp>
+
+#include <memory>
+#include <type_traits>
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// Owns a back-end handle. It ignores a failure to destroy it, as happens at runtime shutdown,
-/// and leaves it alone in a forked child.
-template <class Handle, auto Destroy>
-class owned {
-public:
-    owned() = default;
-    explicit owned(Handle handle) noexcept : handle_(handle) {}
-    owned(owned&& other) noexcept : handle_(other.release()), maker_(other.maker_) {}
-    owned& operator=(owned&& other) noexcept {
-        const Handle taken = other.release();
-        reset();
-        handle_ = taken;
-        maker_ = other.maker_;
-        return *this;
-    }
-    ~owned() { reset(); }
+/// Ignores a failure to destroy a handle, as happens at runtime shutdown, and leaves the handle
+/// alone in a forked child.
+template <auto Destroy>
+struct handle_deleter {
+    process_mark maker{};
 
-    Handle get() const noexcept { return handle_; }
-    bool forked() const noexcept { return maker_.forked(); }
-
-    Handle release() noexcept {
-        const Handle handle = handle_;
-        handle_ = nullptr;
-        return handle;
-    }
-
-    void reset() noexcept {
-        const Handle handle = release();
-        if (handle == nullptr || forked()) return;
+    void operator()(auto* handle) const noexcept {
+        if (maker.forked()) return;
         const api::cleanup_scope cleanup;
         Destroy(handle);
     }
-
-private:
-    Handle handle_ = nullptr;
-    process_mark maker_;
 };
+
+/// Owns a back-end handle.
+template <class Handle, auto Destroy>
+using owned = std::unique_ptr<std::remove_pointer_t<Handle>, handle_deleter<Destroy>>;
+
+using owned_event = owned<api::event_handle, api::destroy_event>;
+
+/// An event that is not recorded yet, for drivers that record one again and again.
+inline owned_event make_event(int device, bool timed = false,
+                              call_site where = call_site::current()) {
+    const device_guard guard(device, where);
+    api::event_handle handle = nullptr;
+    require(api::create_event(handle, timed), "creating an event", where);
+    return owned_event(handle);
+}
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <sluice/detail/os/process.hpp>
 #include <sluice/detail/support/list.hpp>
 #include <sluice/resource/stream.hpp>
 
@@ -8,18 +7,9 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// The latest use of an owner's memory on each stream, which the owner outlives.
+/// The latest use of some memory on each stream. The memory is freed only after them.
 class pending_uses {
 public:
-    pending_uses() = default;
-    pending_uses(pending_uses&& other) noexcept : uses_(std::move(other.uses_)) {}
-    pending_uses& operator=(pending_uses&& other) noexcept {
-        wait();
-        uses_ = std::move(other.uses_);
-        return *this;
-    }
-    ~pending_uses() { wait(); }
-
     /// Notes all work on `on` so far. If that fails, it waits for the work before it throws.
     void note(stream_ref on, call_site where) {
         bool capturing = false;
@@ -35,22 +25,11 @@ public:
         }
     }
 
-    /// Blocks until the uses are over, and forgets them.
-    void wait() noexcept {
-        for (const use& each : uses_) {
-            if (each.after.forked()) break;
-            const api::cleanup_scope cleanup;
-            api::sync_event(each.after.get());
-        }
-        uses_.clear();
-    }
-
-    /// Has a stream wait for them instead of the host.
-    void hand_to(native_stream waiter) noexcept {
+    /// Makes `waiter` wait for the uses, or the host if there is no such stream.
+    void wait(const native_stream* waiter = nullptr) const noexcept {
         for (const use& each : uses_)
-            if (api::wait_event(waiter, each.after.get()) != status_code::success)
+            if (waiter == nullptr || api::wait_event(*waiter, each.after.get()) != 0)
                 api::sync_event(each.after.get());
-        uses_.clear();
     }
 
 private:
@@ -80,17 +59,6 @@ private:
 
     std::mutex mutex_; // Two threads may copy from one const buffer.
     list<use> uses_;
-};
-
-/// The base of owners that have a private `note_use`.
-struct tracked_owner {};
-
-/// Lets `copy` and `fill` reach an owner's uses, which are no part of its public face.
-struct use_tracking {
-    template <class Range>
-    static void note(const Range& range, stream_ref on, call_site where) {
-        if constexpr (std::is_base_of_v<tracked_owner, Range>) range.note_use(on, where);
-    }
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// What counts as a range of memory, for `copy`, `fill` and bindings.
+// What `copy`, `fill`, `for_each` and bindings accept.
 
 #include <sluice/resource/span.hpp>
 
@@ -52,5 +52,10 @@ template <memory_range Range>
 constexpr pointer_of<Range> data_of(Range& range) noexcept {
     return detail::raw_pointer(std::data(range));
 }
+
+/// What `for_each` calls. Whether it takes an index is left to the kernel:
+/// host code cannot ask a `__device__` lambda.
+template <class Function>
+concept kernel_function = std::is_class_v<Function> && std::is_copy_constructible_v<Function>;
 
 } // namespace SLUICE_NAMESPACE::detail

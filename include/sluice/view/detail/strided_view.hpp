@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/resource/error.hpp>
+#include <sluice/resource/detail/require.hpp>
 #include <sluice/view/detail/view.hpp>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where there is no profiler to tell. backend/cuda_nvtx.hpp documents the functions.
+// Where there is no profiler to tell. cuda_nvtx.hpp documents the functions.
 
 #include <sluice/detail/backend/backend.hpp>
 

@@ -14,24 +14,18 @@ using partition_handle = device_resource*;
 
 inline status split_sms(int device, int wanted, device_resource& part, device_resource& rest) {
     int all = 0;
-    if (const status refused = multiprocessors(device, all)) return refused;
+    if (const status failed = multiprocessors(device, all)) return failed;
     part.sms = static_cast<unsigned>(round_up(wanted, 2));
     rest.sms = static_cast<unsigned>(all) - part.sms;
     return status_code::success;
 }
 
 inline status create_partition(partition_handle& partition, int /*device*/, device_resource& sms) {
-    if (const status refused = emulated::enter()) return refused;
-    partition = new device_resource(sms);
-    emulated::the_machine().live_objects.add();
-    return status_code::success;
+    if (const status failed = emulated::begin_call()) return failed;
+    return emulated::create(partition, sms);
 }
 
-inline status destroy_partition(partition_handle partition) {
-    delete partition;
-    emulated::the_machine().live_objects.add(-1);
-    return status_code::success;
-}
+inline status destroy_partition(partition_handle partition) { return emulated::destroy(partition); }
 
 inline status create_partition_stream(stream_handle& stream, partition_handle partition,
                                       int priority) {

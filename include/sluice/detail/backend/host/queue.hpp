@@ -10,7 +10,7 @@
 namespace SLUICE_NAMESPACE::detail::emulated {
 
 /// A point in a queue, which the queue's thread passes once.
-struct mark {
+struct queue_point {
     const futex_word* flag = nullptr; ///< Null for a point that has always been passed.
     std::uint32_t number = 0;
 
@@ -32,8 +32,8 @@ struct mark {
 /// Runs work in order on a thread of its own.
 ///
 /// So that ThreadSanitizer reports a missing wait, it adds no order that CUDA would not give: the
-/// issuer releases work to the thread and acquires nothing back, each mark has a flag of its own,
-/// and all counters are relaxed. Queues are reused and never freed, so marks need no reference
+/// issuer releases work to the thread and acquires nothing back, each point has a flag of its own,
+/// and all counters are relaxed. Queues are reused and never freed, so points need no reference
 /// count, which would order its holders.
 class queue {
 public:
@@ -42,13 +42,13 @@ public:
     }
 
     void push(callback<void()> work) {
-        const std::scoped_lock lock(issuers_);
+        const std::scoped_lock lock(push_mutex_);
         append(new node{std::move(work)});
     }
 
-    mark push_mark() {
-        const std::scoped_lock lock(issuers_);
-        const std::uint32_t number = ++marks_;
+    queue_point push_point() {
+        const std::scoped_lock lock(push_mutex_);
+        const std::uint32_t number = ++points_;
         futex_word* const flag = &flags_[number % flag_count];
         append(new node{{}, flag, number});
         return {flag, number};
@@ -56,17 +56,17 @@ public:
 
     bool idle() const noexcept { return backlog() == 0; }
 
-    /// Passed if all work so far is done; unlike `push_mark`, it need not wait for the thread.
+    /// True if all work so far is done; unlike `push_point`, it need not wait for the thread.
     bool acquire_if_idle() {
         if (!idle()) return false;
-        push_mark().wait();
+        push_point().wait();
         return true;
     }
 
 private:
     struct node {
         callback<void()> work;
-        futex_word* flag = nullptr; ///< A mark's, instead of work.
+        futex_word* flag = nullptr; ///< A point's, instead of work.
         std::uint32_t number = 0;
         std::atomic<node*> next{nullptr};
     };
@@ -100,7 +100,7 @@ private:
             first_ = next;
             if (next->work) next->work();
             next->work = {};
-            // Counted first, so that whoever sees the mark passed finds the queue idle.
+            // Counted first, so that whoever sees the point passed finds the queue idle.
             finished_.fetch_add(1, std::memory_order_relaxed);
             if (next->flag == nullptr) continue;
             next->flag->store(next->number, std::memory_order_release);
@@ -108,10 +108,10 @@ private:
         }
     }
 
-    std::mutex issuers_;
+    std::mutex push_mutex_;
     node* first_ = new node;
     node* last_ = first_;
-    std::uint32_t marks_ = 0;
+    std::uint32_t points_ = 0;
     futex_word flags_[flag_count] = {};
     futex_word epoch_{0};
     std::atomic<std::uint32_t> issued_{0};

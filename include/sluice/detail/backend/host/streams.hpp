@@ -2,7 +2,7 @@
 
 // The host back end's streams, events and graphs.
 
-#include <sluice/detail/backend/host/machine.hpp>
+#include <sluice/detail/backend/host/runtime.hpp>
 
 #include <algorithm>
 
@@ -13,19 +13,15 @@ using event_handle = emulated::event*;
 using graph_handle = emulated::graph*;
 
 inline status create_stream(stream_handle& stream, int priority) {
-    if (const status refused = emulated::enter()) return refused;
-    emulated::machine& state = emulated::the_machine();
-    const std::scoped_lock lock(state.tables);
-    auto& retired = state.retired_streams;
-    const auto idle = std::find_if(retired.begin(), retired.end(),
+    if (const status failed = emulated::begin_call()) return failed;
+    emulated::runtime_state& state = emulated::runtime();
+    const std::scoped_lock lock(state.mutex);
+    auto& destroyed = state.destroyed_streams;
+    const auto idle = std::find_if(destroyed.begin(), destroyed.end(),
                                    [](stream_handle old) { return old->operations.idle(); });
-    if (idle != retired.end()) {
-        stream = *idle;
-        retired.erase(idle);
-    } else {
-        stream = state.all_streams.emplace_back(new emulated::stream);
-    }
-    stream->device = emulated::this_thread().device;
+    stream = idle != destroyed.end() ? *idle : state.all_streams.emplace_back(new emulated::stream);
+    std::erase(destroyed, stream);
+    stream->device = emulated::this_thread.device;
     stream->priority = std::clamp(priority, -5, 0);
     stream->id = static_cast<unsigned long long>(state.streams.add());
     stream->delays_drawn.store(0, std::memory_order_relaxed);
@@ -34,65 +30,57 @@ inline status create_stream(stream_handle& stream, int priority) {
 }
 
 inline status destroy_stream(stream_handle stream) {
-    emulated::machine& state = emulated::the_machine();
-    const std::scoped_lock lock(state.tables);
-    state.retired_streams.push_back(stream);
+    emulated::runtime_state& state = emulated::runtime();
+    const std::scoped_lock lock(state.mutex);
+    state.destroyed_streams.push_back(stream);
     state.live_objects.add(-1);
     return status_code::success;
 }
 
-inline status enter_to_observe(stream_handle stream) {
+inline status begin_query(stream_handle stream) {
     if (stream == nullptr) return status_code::invalid_handle;
-    if (!stream->capturing) return emulated::enter_outside_capture();
+    if (!stream->capturing) return emulated::begin_unsafe_call();
     stream->capturing->invalidated = true;
     return status_code::illegal_in_capture;
 }
 
-inline status fault_if_any() { return static_cast<status>(emulated::the_machine().fault.get()); }
+inline status sticky_error() { return static_cast<status>(emulated::runtime().fault.get()); }
 
 inline status sync_stream(stream_handle stream) {
-    const status refused = enter_to_observe(stream);
+    const status failed = begin_query(stream);
     // After a fault a GPU runs nothing more, so the queue must not either.
-    if (refused != status_code::success && !ends_the_context(refused)) return refused;
-    stream->operations.push_mark().wait();
-    return fault_if_any();
+    if (failed != status_code::success && !ends_the_context(failed)) return failed;
+    stream->operations.push_point().wait();
+    return sticky_error();
 }
 
 inline status query_stream(stream_handle stream) {
-    if (const status refused = enter_to_observe(stream)) return refused;
-    return stream->operations.acquire_if_idle() ? fault_if_any() : status_code::not_ready;
+    if (const status failed = begin_query(stream)) return failed;
+    return stream->operations.acquire_if_idle() ? sticky_error() : status_code::not_ready;
 }
 
 inline status stream_priority(stream_handle stream, int& priority) {
     if (stream == nullptr) return status_code::invalid_handle;
     priority = stream->priority;
-    return emulated::enter();
+    return emulated::begin_call();
 }
 
 inline status stream_id(stream_handle stream, unsigned long long& id) {
     if (stream == nullptr) return status_code::invalid_handle;
     id = stream->id;
-    return emulated::enter();
+    return emulated::begin_call();
 }
 
 inline status create_event(event_handle& event, bool timed) {
-    if (const status refused = emulated::enter()) return refused;
-    event = new emulated::event;
-    event->device = emulated::this_thread().device;
-    event->timed = timed;
-    emulated::the_machine().events.add();
-    emulated::the_machine().live_objects.add();
-    return status_code::success;
+    if (const status failed = emulated::begin_call()) return failed;
+    emulated::runtime().events.add();
+    return emulated::create(event, {emulated::this_thread.device, timed});
 }
 
-inline status destroy_event(event_handle event) {
-    delete event;
-    emulated::the_machine().live_objects.add(-1);
-    return status_code::success;
-}
+inline status destroy_event(event_handle event) { return emulated::destroy(event); }
 
 inline status record_event(event_handle event, stream_handle stream) {
-    if (const status refused = emulated::enter()) return refused;
+    if (const status failed = emulated::begin_call()) return failed;
     if (event == nullptr || stream == nullptr || event->device != stream->device)
         return status_code::invalid_handle;
     event->captured_in = stream->capturing;
@@ -105,7 +93,7 @@ inline status record_event(event_handle event, stream_handle stream) {
         event->time = std::make_shared<double>();
         stream->operations.push(callback<void()>([time = event->time] { *time = now(); }));
     }
-    event->point = stream->operations.push_mark();
+    event->point = stream->operations.push_point();
     return status_code::success;
 }
 
@@ -125,31 +113,31 @@ inline status join_capture(stream_handle stream, event_handle event) {
 }
 
 inline status wait_event(stream_handle stream, event_handle event) {
-    if (const status refused = emulated::enter()) return refused;
+    if (const status failed = emulated::begin_call()) return failed;
     if (event == nullptr || stream == nullptr) return status_code::invalid_handle;
     if (stream->capturing || event->captured_in) return join_capture(stream, event);
     stream->operations.push(callback<void()>([point = event->point] { point.wait(); }));
     return status_code::success;
 }
 
-inline status enter_to_observe(event_handle event) {
+inline status begin_query(event_handle event) {
     if (event == nullptr) return status_code::invalid_handle;
-    return event->captured_in ? status_code::captured_event : emulated::enter_outside_capture();
+    return event->captured_in ? status_code::captured_event : emulated::begin_unsafe_call();
 }
 
 inline status sync_event(event_handle event) {
-    if (const status refused = enter_to_observe(event)) return refused;
+    if (const status failed = begin_query(event)) return failed;
     event->point.wait();
-    return fault_if_any();
+    return sticky_error();
 }
 
 inline status query_event(event_handle event) {
-    if (const status refused = enter_to_observe(event)) return refused;
-    return event->point.passed() ? fault_if_any() : status_code::not_ready;
+    if (const status failed = begin_query(event)) return failed;
+    return event->point.passed() ? sticky_error() : status_code::not_ready;
 }
 
 inline status elapsed_ms(float& ms, event_handle start, event_handle end) {
-    if (const status refused = emulated::enter()) return refused;
+    if (const status failed = emulated::begin_call()) return failed;
     if (start == nullptr || end == nullptr || !start->time || !end->time ||
         start->device != end->device)
         return status_code::invalid_handle;
@@ -159,19 +147,19 @@ inline status elapsed_ms(float& ms, event_handle start, event_handle end) {
 }
 
 inline status begin_capture(stream_handle stream) {
-    if (const status refused = emulated::enter()) return refused;
+    if (const status failed = emulated::begin_call()) return failed;
     if (stream == nullptr) return status_code::invalid_handle;
     if (stream->capturing) return status_code::illegal_state;
     stream->capturing = std::make_shared<emulated::capture>();
     stream->capturing->members.push_back(stream);
-    emulated::this_thread().capturing = stream->capturing.get();
+    emulated::this_thread.capturing = stream->capturing.get();
     return status_code::success;
 }
 
 inline status is_capturing(stream_handle stream, bool& capturing) {
     if (stream == nullptr) return status_code::invalid_handle;
     capturing = stream->capturing != nullptr;
-    return emulated::enter();
+    return emulated::begin_call();
 }
 
 inline status end_capture(stream_handle stream, graph_handle* executable) {
@@ -185,36 +173,31 @@ inline status end_capture(stream_handle stream, graph_handle* executable) {
         member->clock.clear();
     }
     ended->ended = true;
-    emulated::this_thread().capturing = nullptr;
-    if (const status refused = emulated::enter()) return refused;
+    emulated::this_thread.capturing = nullptr;
+    if (const status failed = emulated::begin_call()) return failed;
     if (ended->invalidated) return status_code::capture_invalidated;
     if (!joined) return status_code::capture_unjoined;
     if (executable == nullptr) return status_code::success;
-    *executable = new emulated::graph{
-        std::make_shared<const std::vector<emulated::work>>(std::move(ended->operations)), {}};
-    emulated::the_machine().graphs.add();
-    emulated::the_machine().live_objects.add();
-    return status_code::success;
+    emulated::runtime().graphs.add();
+    return emulated::create(
+        *executable,
+        {std::make_shared<const std::vector<emulated::work>>(std::move(ended->operations)), {}});
 }
 
 /// A graph's operations run one after another, in the order of their capture.
 inline status launch_graph(graph_handle graph, stream_handle stream) {
-    if (const status refused = emulated::enter()) return refused;
+    if (const status failed = emulated::begin_call()) return failed;
     if (graph == nullptr) return status_code::invalid_value;
     const status result =
         emulated::enqueue(stream, [operations = graph->operations, before = graph->last_launch] {
             before.wait();
-            for (const emulated::work& operation : *operations) emulated::perform(operation);
+            for (const emulated::work& operation : *operations) emulated::execute(operation);
         });
     if (result == status_code::success && !stream->capturing)
-        graph->last_launch = stream->operations.push_mark();
+        graph->last_launch = stream->operations.push_point();
     return result;
 }
 
-inline status destroy_graph(graph_handle graph) {
-    delete graph;
-    emulated::the_machine().live_objects.add(-1);
-    return status_code::success;
-}
+inline status destroy_graph(graph_handle graph) { return emulated::destroy(graph); }
 
 } // namespace SLUICE_NAMESPACE::detail::api

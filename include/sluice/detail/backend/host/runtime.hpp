@@ -38,30 +38,19 @@ struct stream {
 struct event {
     int device = 0;
     bool timed = false;
-    mark point;
-    std::shared_ptr<double> time;
-    std::shared_ptr<capture> captured_in;
-    capture_clock clock;
+    queue_point point{};
+    std::shared_ptr<double> time{};
+    std::shared_ptr<capture> captured_in{};
+    capture_clock clock{};
 };
 
 struct graph {
     std::shared_ptr<const std::vector<work>> operations;
-    mark last_launch;
+    queue_point last_launch;
 };
 
-struct pool {
-    std::atomic<std::uint64_t> bytes_in_use{0};
-};
-
-struct allocation {
-    std::size_t bytes = 0;
-    memory_kind kind = memory_kind::device;
-    int device = 0;
-    std::shared_ptr<pool> from;
-};
-
-/// A counter that orders nothing.
-class tally {
+/// A counter that gives ThreadSanitizer no order between its users.
+class relaxed_counter {
 public:
     std::int64_t add(std::int64_t amount = 1) noexcept {
         return value_.fetch_add(amount, std::memory_order_relaxed) + amount;
@@ -73,16 +62,26 @@ private:
     std::atomic<std::int64_t> value_{0};
 };
 
-/// What a CUDA runtime keeps for a process. Queue threads touch only the tallies.
-struct machine {
-    tally devices, device_capacity, delay_seed, failing_call, fault, forked, simulations;
-    tally calls, allocations, streams, events, graphs, live_objects, device_bytes, pinned_bytes;
-    tally streams_at_seeding;
+struct allocation {
+    std::size_t bytes = 0;
+    memory_kind kind = memory_kind::device;
+    int device = 0;
+    std::shared_ptr<relaxed_counter> pool_bytes{};
+    const char* end = nullptr;
+};
 
-    std::mutex tables;
+/// What a CUDA runtime keeps for a process. Queue threads touch only the counters.
+struct runtime_state {
+    relaxed_counter devices, device_capacity, delay_seed, failing_call, fault, forked;
+    relaxed_counter calls, allocations, streams, events, graphs, live_objects, device_bytes,
+        pinned_bytes;
+    relaxed_counter streams_at_seeding;
+    std::atomic<bool> simulating{false};
+
+    std::mutex mutex;
     std::map<const char*, allocation> memory;
     std::vector<stream*> all_streams; ///< Keeps them reachable for leak checkers.
-    std::vector<stream*> retired_streams;
+    std::vector<stream*> destroyed_streams;
 
     void restore_defaults() noexcept {
         devices.set(1);
@@ -94,14 +93,29 @@ struct machine {
 };
 
 /// Never destroyed, so that objects which outlive `main` still find it.
-inline machine& the_machine() {
-    static machine* const instance = [] {
-        auto* made = new machine;
+inline runtime_state& runtime() {
+    static runtime_state* const instance = [] {
+        auto* made = new runtime_state;
         made->restore_defaults();
-        call_in_forked_children([] { the_machine().forked.set(1); });
+        call_in_forked_children([] { runtime().forked.set(1); });
         return made;
     }();
     return *instance;
+}
+
+/// Makes an object that counts as live until `destroy`.
+template <class Object>
+status create(Object*& handle, Object value) {
+    handle = new Object(std::move(value));
+    runtime().live_objects.add();
+    return status_code::success;
+}
+
+template <class Object>
+status destroy(Object* handle) {
+    delete handle;
+    runtime().live_objects.add(-1);
+    return status_code::success;
 }
 
 struct thread_state {
@@ -110,43 +124,40 @@ struct thread_state {
     capture* capturing = nullptr;
 };
 
-inline thread_state& this_thread() noexcept {
-    static thread_local thread_state state;
-    return state;
-}
+inline thread_local thread_state this_thread;
 
 /// Begins every call that can fail.
-inline status enter() noexcept {
-    machine& state = the_machine();
+inline status begin_call() noexcept {
+    runtime_state& state = runtime();
     if (state.forked.get() != 0) return status_code::not_initialised;
-    if (this_thread().cleanups != 0) return status_code::success;
+    if (this_thread.cleanups != 0) return status_code::success;
     if (state.calls.add() == state.failing_call.get()) return status_code::unknown;
     return static_cast<status>(state.fault.get());
 }
 
 /// Begins a call that a capturing thread must not make.
-inline status enter_outside_capture() noexcept {
-    const thread_state& state = this_thread();
-    if (state.capturing == nullptr || state.cleanups != 0) return enter();
+inline status begin_unsafe_call() noexcept {
+    const thread_state& state = this_thread;
+    if (state.capturing == nullptr || state.cleanups != 0) return begin_call();
     state.capturing->invalidated = true;
     return status_code::illegal_in_capture;
 }
 
 /// Work that throws is this back end's faulting kernel: later work is dropped, later calls fail.
-inline void perform(const work& operation) noexcept {
-    if (the_machine().fault.get() != 0) return;
+inline void execute(const work& operation) noexcept {
+    if (runtime().fault.get() != 0) return;
     try {
         operation();
     } catch (...) {
-        the_machine().fault.set(status_code::launch_failure);
+        runtime().fault.set(status_code::launch_failure);
     }
 }
 
 /// Each stream has a pace of its own, so that some lanes lag for a whole run.
 inline double draw_delay(stream& on) noexcept {
-    const auto seed = static_cast<std::uint64_t>(the_machine().delay_seed.get());
+    const auto seed = static_cast<std::uint64_t>(runtime().delay_seed.get());
     if (seed == 0) return 0;
-    const auto first_id = static_cast<std::uint64_t>(the_machine().streams_at_seeding.get());
+    const auto first_id = static_cast<std::uint64_t>(runtime().streams_at_seeding.get());
     const std::uint64_t pace = scramble(seed, on.id - first_id);
     const std::uint64_t draw =
         scramble(pace, on.delays_drawn.fetch_add(1, std::memory_order_relaxed));
@@ -164,7 +175,7 @@ inline status enqueue(stream* on, work operation) {
     on->operations.push(
         callback<void()>([operation = std::move(operation), delay = draw_delay(*on)] {
             if (delay > 0) sleep_for(delay);
-            perform(operation);
+            execute(operation);
         }));
     return status_code::success;
 }

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sluice/detail/support/text.hpp>
+#include <sluice/resource/error.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+inline const char* remedy_for(status code) noexcept {
+    if (ends_the_context(code))
+        return ". The device is unusable until the process restarts; with debug.serial set, the "
+               "first error names the stage at fault";
+    switch (code) {
+    case status_code::no_device:
+        return ". No GPU is visible: check nvidia-smi and CUDA_VISIBLE_DEVICES, or link "
+               "sluice::host to test without one";
+    case status_code::stub_driver:
+    case status_code::old_driver:
+        return ". The NVIDIA driver is missing, or older than the CUDA Toolkit of this build: "
+               "install a newer driver, or link sluice::host to test without a GPU";
+    case status_code::not_initialised:
+        return ". A forked child cannot use its parent's GPU: fork before the first GPU call";
+    case status_code::no_kernel_image:
+        return ". Add this GPU's architecture to CMAKE_CUDA_ARCHITECTURES";
+    case status_code::already_registered:
+        return ". Registered ranges must not overlap: register one range that covers both";
+    default: return "";
+    }
+}
+
+[[noreturn]] inline void throw_status(status code, const char* operation, call_site where) {
+    throw error(format("sluice: %s failed at %s:%d: %s (code %d)%s", operation, where.file,
+                       where.line, api::describe(code), code, remedy_for(code)),
+                code, operation, where);
+}
+
+inline void require(status code, const char* operation, call_site where = call_site::current()) {
+    if (code != status_code::success) throw_status(code, operation, where);
+}
+
+/// For the result of a query: whether the work has finished.
+inline bool finished(status code, const char* operation, call_site where = call_site::current()) {
+    if (code == status_code::not_ready) return false;
+    require(code, operation, where);
+    return true;
+}
+
+[[noreturn]] inline void refuse_as(error_kind kind, const char* operation,
+                                   const std::string& reason) {
+    throw error(kind, format("sluice: %s: %s", operation, reason.c_str()),
+                status_code::invalid_value, operation);
+}
+
+/// Throws an error for bad input. The message says what is wrong, then what to do.
+[[noreturn, gnu::format(printf, 2, 3)]] inline void refuse(const char* operation,
+                                                           const char* pattern, ...) {
+    std::va_list arguments;
+    va_start(arguments, pattern);
+    const std::string reason = format_list(pattern, arguments);
+    va_end(arguments);
+    refuse_as(error_kind::invalid_argument, operation, reason);
+}
+
+/// What an object holds. @throws error if the object has been moved from.
+template <class Owner>
+const Owner& unless_moved(const Owner& owner, const char* what) {
+    if (!owner) refuse(what, "this object has been moved from");
+    return owner;
+}
+
+/// `count * size`. The limit leaves room to add and align such sizes without further checks.
+inline std::size_t byte_size(std::size_t count, std::size_t size, const char* operation) {
+    constexpr std::size_t limit = std::size_t{1} << 52;
+    if (size != 0 && count > limit / size)
+        refuse(operation, "%zu times %zu bytes overflows the size of any memory; ask for less",
+               count, size);
+    return count * size;
+}
+
+} // namespace SLUICE_NAMESPACE::detail
