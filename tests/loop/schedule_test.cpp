@@ -43,10 +43,10 @@ TEST(LoopSchedule, DescribingItMakesNoBackEndCall) {
 
 /// Four passes that do nothing.
 struct idle_client final : loop_client {
-    bool prepare(const loop_ring&, loop_pass& pass) override { return pass.index < 4; }
-    void enqueue(const loop_ring&, const loop_pass&, loop_action) override {}
-    void mask(const loop_ring&, const loop_pass&) override {}
-    bool commit(const loop_ring&, const loop_pass&, sluice::loop_report&) override { return true; }
+    bool prepare(loop_pass& pass) override { return pass.index < 4; }
+    void enqueue(const loop_pass&, bool) override {}
+    void mask(const loop_pass&) override {}
+    bool commit(const loop_pass&, sluice::loop_report&) override { return true; }
 };
 
 /// Returns the number of back-end calls, without the two that make each event.

@@ -21,7 +21,7 @@ public:
         plan made;
         constexpr sharing kinds[] = {sharing::per_slot, sharing::per_slot, sharing::kept_per_slot,
                                      sharing::constant, sharing::state};
-        for (int count = 1 + below(4); count > 0; --count) made.add_buffer(kinds[below(5)]);
+        for (int count = 1 + below(4); count > 0; --count) made.buffers.push_back(kinds[below(5)]);
         std::set<int> written;
         const int lanes = 1 + below(4);
         for (int count = 2 + below(6); count > 0; --count) {
@@ -151,7 +151,7 @@ TEST(Checker, AWaitForThePreviousChunkStandsInForReuseWhereItHandsOn) {
 
 TEST(Checker, LaneOrderDoesNotHandOnAState) {
     plan made;
-    made.add_buffer(sharing::state);
+    made.buffers.push_back(sharing::state);
     made.steps[made.add_step(0)].accesses.push_back({0, access_mode::update});
     EXPECT_EQ(check_plan(made).where.of, reach::previous_chunk);
     made.steps[0].waits.push_back({0, reach::last_holder});

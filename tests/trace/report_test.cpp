@@ -171,7 +171,8 @@ TEST(Report, MeasuresAGraphAgainstItsLongestChain) {
                             {.chunks = 1});
     sluice::detail::plan& schedule = run.names.schedule;
     schedule.repeats = false;
-    const int buffer = schedule.add_buffer(sluice::detail::sharing::per_slot);
+    const int buffer = schedule.buffers.size();
+    schedule.buffers.push_back(sluice::detail::sharing::per_slot);
     schedule.steps[0].accesses.push_back({buffer, access_mode::write});
     schedule.steps[2].accesses.push_back({buffer, access_mode::read});
     const trace_report report = make_report(run);

@@ -19,7 +19,8 @@ timeline run_called(const std::string& name, std::size_t chunks) {
                              {"down", activity::copy_out, 0.7 * ms}},
                             {.chunks = chunks});
     run.title = name;
-    const int buffer = run.names.schedule.add_buffer(sluice::detail::sharing::per_slot);
+    const int buffer = run.names.schedule.buffers.size();
+    run.names.schedule.buffers.push_back(sluice::detail::sharing::per_slot);
     run.names.buffers.push_back(name);
     run.names.schedule.steps[1].accesses.push_back({buffer, sluice::detail::access_mode::write});
     run.names.schedule.steps[2].waits.push_back({1, sluice::detail::reach::same_chunk, buffer});

@@ -1,43 +1,30 @@
 #pragma once
 
-#include <sluice/dag/detail/spec.hpp>
-#include <sluice/dag/options.hpp>
-#include <sluice/resource/detail/range.hpp>
-
-namespace SLUICE_NAMESPACE::detail {
-
-template <class Range>
-address_range addresses_of(Range& range) {
-    const auto begin = reinterpret_cast<std::uintptr_t>(detail::data_of(range));
-    return {begin, begin + byte_size(std::size(range), sizeof(value_of<Range>), "task_graph")};
-}
-
-} // namespace SLUICE_NAMESPACE::detail
+#include <sluice/dag/detail/options.hpp>
+#include <sluice/dag/detail/ranges.hpp>
 
 namespace SLUICE_NAMESPACE {
 
-class task_graph;
-
 /// A view of one task of a `task_graph`, valid while that lives. Its functions add to what is
-/// declared of the task, and throw `error` for a value that makes no sense.
+/// declared of the task, and throw `error` for a value that makes no sense. Each returns the task,
+/// so that calls can be chained. Use the tasks of one graph from one thread at a time.
 class task {
 public:
-    /// Each range is contiguous, in any memory, and may overlap other tasks' in any way.
+    /// It reads these ranges. Each is contiguous, in any memory, and may overlap other tasks' in
+    /// any way.
     template <detail::lasting_range... Ranges>
     task reads(Ranges&&... ranges) const {
-        (declare(detail::addresses_of(ranges), detail::access_mode::read), ...);
-        return *this;
+        return declare(detail::access_mode::read, ranges...);
     }
-    /// It writes every element, and reads none before it has.
+    /// It writes every element of these ranges, and reads none before it has.
     template <detail::writable_range... Ranges>
     task writes(Ranges&&... ranges) const {
-        (declare(detail::addresses_of(ranges), detail::access_mode::write), ...);
-        return *this;
+        return declare(detail::access_mode::write, ranges...);
     }
+    /// It reads and writes these ranges, or writes only some of their elements.
     template <detail::writable_range... Ranges>
     task updates(Ranges&&... ranges) const {
-        (declare(detail::addresses_of(ranges), detail::access_mode::update), ...);
-        return *this;
+        return declare(detail::access_mode::update, ranges...);
     }
 
     /// Adds an edge that no memory shows. `earlier` may have been added later.
@@ -93,8 +80,10 @@ private:
     detail::task_spec& spec() const { return graph_->tasks[index_]; }
     const char* name() const { return graph_->name_of(index_); }
 
-    void declare(detail::address_range memory, detail::access_mode mode) const {
-        spec().accesses.push_back({memory, mode});
+    template <class... Ranges>
+    task declare([[maybe_unused]] detail::access_mode mode, Ranges&... ranges) const {
+        (spec().accesses.push_back({detail::addresses_of(ranges), mode}), ...);
+        return *this;
     }
 
     detail::task_cost& kernel_cost(const char* operation) const {

@@ -3,25 +3,13 @@
 #include <sluice/dag/task.hpp>
 #include <sluice/dag/task_schedule.hpp>
 
-namespace SLUICE_NAMESPACE::detail {
-
-template <class From, class To>
-constexpr activity copy_activity() {
-    constexpr bool from_device = std::is_convertible_v<From&, device_span<const value_of<From>>>;
-    constexpr bool to_device = std::is_convertible_v<To&, device_span<const value_of<To>>>;
-    if (from_device) return to_device ? activity::kernel : activity::copy_out;
-    return to_device ? activity::copy_in : activity::staging;
-}
-
-} // namespace SLUICE_NAMESPACE::detail
-
 namespace SLUICE_NAMESPACE {
 
 /// Kernels, copies and host tasks, with the memory that each reads and writes. A schedule gives
 /// the result of running them in the order in which they were added.
 ///
 /// It holds 10,000 tasks at most. Its functions throw `error` for bad input, and only `build`
-/// needs a GPU.
+/// needs a GPU. Use it from one thread at a time.
 class task_graph {
 public:
     /// Says that `range` holds data before a run, so that a task may read it first.
@@ -37,21 +25,21 @@ public:
             {detail::addresses_of(range), sizeof(detail::value_of<Range>), std::move(text)});
     }
 
-    /// `body(task_launch)` enqueues the work, from the thread that calls `run`.
+    /// Adds a task whose `body(task_launch)` enqueues its work, from the thread that calls `run`.
     template <detail::kernel_task_body Body>
     task kernel(std::string name, Body body) {
         return add({std::move(name), detail::activity::kernel}, detail::task_engine::sms,
-                   function(std::move(body)));
+                   std::move(body));
     }
 
-    /// `body()` runs on a thread of CUDA's, and may call no CUDA function.
+    /// Adds a task whose `body()` runs on a thread of CUDA's, and may call no CUDA function.
     template <detail::host_task_body Body>
     task host(std::string name, Body body) {
         return add({std::move(name), detail::activity::host_stage}, detail::task_engine::host,
-                   function([work = std::move(body)](const task_launch&) mutable { work(); }));
+                   [work = std::move(body)](const task_launch&) mutable { work(); });
     }
 
-    /// Between ranges of equal length, in device or pinned memory.
+    /// Adds a task that copies between ranges of equal length, in device or pinned memory.
     template <detail::lasting_range From, detail::writable_range To>
         requires std::is_same_v<detail::value_of<From>, detail::value_of<To>> &&
                  detail::element<detail::value_of<To>>
@@ -119,14 +107,12 @@ private:
         if (from.begin < to.end && to.begin < from.end)
             detail::refuse("task_graph::copy", "the source of '%s' overlaps its destination",
                            label.name.c_str());
-        const task added =
-            add(std::move(label), detail::task_engine::copier,
-                function([from, to](const task_launch& launch) {
-                    detail::copy_bytes(launch.stream, to.data(), from.data(), to.bytes());
-                }),
-                to.bytes());
-        added.declare(from, detail::access_mode::read);
-        added.declare(to, detail::access_mode::write);
+        const auto body = [from, to](const task_launch& launch) {
+            detail::copy_bytes(launch.stream, to.data(), from.data(), to.bytes());
+        };
+        const task added = add(std::move(label), detail::task_engine::copier, body, to.bytes());
+        added.spec().accesses.push_back({from, detail::access_mode::read});
+        added.spec().accesses.push_back({to, detail::access_mode::write});
         return added;
     }
 

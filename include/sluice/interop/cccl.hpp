@@ -10,32 +10,28 @@
 
 #include <cuda/std/span>
 
-#include <cstddef>
-
-namespace SLUICE_NAMESPACE::detail {
-
-template <class T, std::size_t Extent>
-inline constexpr bool is_view<::cuda::std::span<T, Extent>> = true;
-
-} // namespace SLUICE_NAMESPACE::detail
-
 namespace SLUICE_NAMESPACE {
 
-/// From a `device_span` or a `pinned_span`.
+/// @cond
+template <class T, std::size_t Extent>
+inline constexpr bool detail::is_view<::cuda::std::span<T, Extent>> = true;
+/// @endcond
+
+/// The elements of a `device_span` or a `pinned_span`, as a `cuda::std::span`.
 template <detail::element T, detail::memory_kind Space>
 SLUICE_HOST_DEVICE constexpr ::cuda::std::span<T>
 as_cuda_span(detail::span_in<T, Space> elements) noexcept {
     return {elements.data(), elements.size()};
 }
 
-/// The caller vouches that the elements are in device memory.
+/// The same elements as a `device_span`. The caller vouches that they are in device memory.
 template <detail::element T, std::size_t Extent>
 SLUICE_HOST_DEVICE constexpr device_span<T>
 as_device_span(::cuda::std::span<T, Extent> elements) noexcept {
     return {elements.data(), elements.size()};
 }
 
-/// The caller vouches that the elements are in pinned memory.
+/// The same elements as a `pinned_span`. The caller vouches that they are in pinned memory.
 template <detail::element T, std::size_t Extent>
 SLUICE_HOST_DEVICE constexpr pinned_span<T>
 as_pinned_span(::cuda::std::span<T, Extent> elements) noexcept {

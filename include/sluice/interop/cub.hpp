@@ -4,6 +4,8 @@
 
 #include <sluice/interop/scratch.hpp>
 
+#include <memory>
+
 namespace SLUICE_NAMESPACE {
 
 /// Calls `algorithm(void* memory, std::size_t& bytes)` twice, as CUB's device-wide algorithms
@@ -18,15 +20,10 @@ void call_cub(stream_ref on, scratch& storage, Algorithm&& algorithm,
     std::size_t bytes = 0;
     throw_if_failed(algorithm(static_cast<void*>(nullptr), bytes), "sizing a CUB algorithm", where);
 
-    const detail::scratch_access lender{&storage, on, where};
-    char* const memory = lender.allocate(bytes);
-    try {
-        throw_if_failed(algorithm(static_cast<void*>(memory), bytes), "a CUB algorithm", where);
-    } catch (...) {
-        lender.deallocate(memory, bytes);
-        throw;
-    }
-    lender.deallocate(memory, bytes);
+    const auto allocator = detail::scratch_allocator::of(storage, on, where);
+    const auto give_back = [&](const char* lent) { allocator.deallocate(lent, bytes); };
+    const std::unique_ptr<char, decltype(give_back)> memory(allocator.allocate(bytes), give_back);
+    throw_if_failed(algorithm(static_cast<void*>(memory.get()), bytes), "a CUB algorithm", where);
 }
 
 } // namespace SLUICE_NAMESPACE

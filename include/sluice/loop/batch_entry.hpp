@@ -9,9 +9,10 @@ namespace SLUICE_NAMESPACE {
 /// One token's place in a step of a `batch_loop`.
 struct batch_entry {
     std::size_t request = 0; ///< What `submit` returned.
-    int row = 0;
-    int position = 0; ///< Of the token that is fed in, from the start of the prompt.
+    int row = 0;             ///< The request's place in the batch, below `sizes::rows`.
+    int position = 0;        ///< Of the token that is fed in, from the start of the prompt.
 
+    /// Compares all fields.
     bool operator==(const batch_entry&) const = default;
 };
 

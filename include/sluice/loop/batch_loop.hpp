@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sluice/loop/detail/batch_core.hpp>
-#include <sluice/resource/span.hpp>
 
 namespace SLUICE_NAMESPACE {
 
@@ -9,11 +8,13 @@ namespace SLUICE_NAMESPACE {
 /// a step. A prefill step feeds one request's prompt; a decode step feeds each row its last token.
 ///
 /// It takes its streams and memory at the first `run`, from the device that is current then.
-/// Use it from one thread at a time: between runs, or from its callbacks.
+/// Use it from one thread at a time: between runs, or from its callbacks. Once moved from, its
+/// functions throw `error`.
 template <detail::element Token, detail::element Input = std::byte,
           detail::element Mask = std::byte>
 class batch_loop {
 public:
+    /// The limits of a batch, and the lengths of its buffers.
     struct sizes {
         int rows = 0;          ///< Requests that run at once.
         int positions = 0;     ///< The longest prompt and answer together.
@@ -23,9 +24,9 @@ public:
 
     /// What the device's work may use. A kernel can take it by value.
     struct step {
-        stream_ref stream;
-        int slot = 0;
-        bool prefill = false;
+        stream_ref stream;    ///< Enqueue all of the step's work on it.
+        int slot = 0;         ///< Below the depth. Steps in flight have different slots.
+        bool prefill = false; ///< True for one request's prompt; false for a token of each row.
         device_span<const batch_entry> entries{}; ///< One for each token that is fed in.
         device_span<const batch_entry> sampled{}; ///< The last of those, which each yield a token.
         device_span<const Input> input{};         ///< For each of `entries`.
@@ -71,30 +72,30 @@ public:
         detail::user_callback<void(const batch_entry&)> release{};
     };
 
+    /// It needs no GPU.
     /// @throws error if the sizes, callbacks or options make no loop.
-    batch_loop(const sizes& counts, callbacks calls, const loop_options& given = {}) {
-        detail::require_loop_callbacks(counts, calls, "batch_loop");
-        core_ =
-            std::make_unique<core>(counts, calls, detail::choose_loop_options(given, "batch_loop"));
-    }
+    batch_loop(const sizes& counts, callbacks calls, const loop_options& given = {})
+        : core_(std::make_unique<core>(
+              counts, calls, detail::checked_loop_options(counts, calls, given, "batch_loop"))) {}
 
-    /// Queues a request, with a copy of its prompt. Requests are numbered from 0.
+    /// Queues a request, with a copy of its prompt. Returns its number, counting from 0.
     /// @throws error if the prompt is empty, or it and `max_tokens` do not fit in a row.
     std::size_t submit(std::span<const Token> prompt, int max_tokens) {
-        return self().submit(prompt.data(), prompt.size(), max_tokens);
+        return self().submit(prompt, max_tokens);
     }
 
     /// The request gets no more tokens. False if it is over already.
     bool cancel(std::size_t request) { return self().cancel(request); }
 
     /// The request gives up its row, and any token in flight. False if it is over or preempted.
-    bool preempt(std::size_t request) { return self().hold_back(request, true); }
+    bool preempt(std::size_t request) { return self().set_preempted(request, true); }
 
     /// Queues a preempted request again, to be prefilled with its prompt and committed tokens.
     /// False if it is over, or was not preempted.
-    bool resume(std::size_t request) { return self().hold_back(request, false); }
+    bool resume(std::size_t request) { return self().set_preempted(request, false); }
 
-    /// Runs until no request runs or waits, and `poll` expects none.
+    /// Runs until no request runs or waits, and `poll` expects none. It may be given
+    /// `sluice::traced(trace)`.
     /// @throws error, with nothing running and every row released. Unfinished requests go on in
     /// the next run. Its `completed_items` is the number of steps committed.
     loop_report run(detail::tracing trace = {}) { return self().run(trace); }
@@ -106,64 +107,11 @@ public:
     plan_description describe() const { return self().driver().describe(); }
 
 private:
-    class core;
+    using core = detail::batch_core<batch_loop, Token, Input, Mask>;
 
     core& self() const { return *detail::unless_moved(core_, "batch_loop"); }
 
     std::unique_ptr<core> core_;
-};
-
-template <detail::element Token, detail::element Input, detail::element Mask>
-class batch_loop<Token, Input, Mask>::core final : public detail::batch_core {
-public:
-    core(const sizes& counts, callbacks& calls, const loop_options& chosen)
-        : batch_core(detail::loop_schedule_for<batch_loop>(true, counts.mask != 0),
-                     {counts.rows, counts.positions, sizeof(Token),
-                      detail::byte_size(counts.input, sizeof(Input), "batch_loop"),
-                      detail::byte_size(counts.mask, sizeof(Mask), "batch_loop")},
-                     chosen,
-                     {std::move(calls.reserve), std::move(calls.release), std::move(calls.finish)}),
-          counts_(counts), calls_(std::move(calls)) {}
-
-private:
-    bool poll(bool idle) override { return calls_.poll && calls_.poll(idle); }
-
-    void fill_input(const batch_entry& entry, char* input) override {
-        calls_.prepare(entry, detail::span_at<pinned_span<Input>>(input, counts_.input));
-    }
-
-    void fill_mask(const batch_entry& entry, char* mask) override {
-        calls_.mask(entry, detail::span_at<pinned_span<Mask>>(mask, counts_.mask));
-    }
-
-    bool deliver(const batch_entry& entry, const char* token) override {
-        return calls_.commit(entry, *reinterpret_cast<const Token*>(token));
-    }
-
-    void enqueue(const detail::loop_ring& ring, const detail::loop_pass& pass,
-                 detail::loop_action part) override {
-        namespace buffers = detail::loop_buffer;
-        using detail::span_at;
-        const bool second = part == detail::loop_action::sample;
-        const detail::batch_lineup& lineup = lineup_of(pass);
-        const detail::batch_packing packing = packing_of(lineup);
-        const std::size_t count = packing.entries;
-        const auto rows = static_cast<std::size_t>(lineup.rows.size());
-        char* const input = ring.at(pass.slot, buffers::input);
-        const auto entries = span_at<device_span<batch_entry>>(input, count);
-        (second ? calls_.sample : calls_.compute)(step{
-            ring.compute(), pass.slot, lineup.prefill, entries, entries.subspan(count - rows, rows),
-            span_at<device_span<Input>>(input + packing.input_offset, count * counts_.input),
-            span_at<device_span<Mask>>(ring.at(pass.slot, buffers::mask),
-                                       second ? rows * counts_.mask : 0),
-            span_at<device_span<Token>>(input + packing.prompt_offset, lineup.prefill ? count : 0),
-            span_at<device_span<Token>>(ring.feedback_after(0),
-                                        static_cast<std::size_t>(counts_.rows)),
-            span_at<device_span<Token>>(ring.at(pass.slot, buffers::output), rows)});
-    }
-
-    sizes counts_;
-    callbacks calls_;
 };
 
 } // namespace SLUICE_NAMESPACE

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <sluice/detail/config.hpp>
+
 #include <cstdint>
 
-/// Define it for a whole program to shake everything that sets no seed of its own.
 #ifndef SLUICE_SHAKE_SEED
+/// Define it for a whole program to shake everything that sets no seed of its own.
 #define SLUICE_SHAKE_SEED 0
 #endif
 
@@ -13,9 +15,10 @@ namespace SLUICE_NAMESPACE {
 struct debug_options {
     /// Waits after every step, so that a kernel's fault names its stage.
     bool serial = false;
-    /// Other than 0, it delays lanes, poisons slots between holders and guards their ends.
+    /// Other than 0, it delays lanes, poisons slots between chunks and guards their ends.
     std::uint32_t shake_seed = SLUICE_SHAKE_SEED;
 
+    /// Compares all fields.
     bool operator==(const debug_options&) const = default;
 };
 

@@ -7,46 +7,38 @@
 
 namespace SLUICE_NAMESPACE {
 
-/// Fields are only ever appended.
+/// The settings of a `trace`. Fields are only ever appended.
 struct trace_options {
     std::string name{}; ///< The heading of its report and pictures.
-    std::size_t max_steps =
-        0; ///< How many of the latest steps are kept, at 64 bytes; 0 is 262,144.
+    /// How many of the latest steps are kept, at 64 bytes each; 0 is 262,144.
+    std::size_t max_steps = 0;
 };
 
 /// One step of one chunk. Its times count from the start of the trace's first step.
 struct trace_step {
-    std::string lane;
-    std::string name;
-    std::size_t chunk = 0; ///< Or the loop's step, or the task graph's run.
-    double start_seconds = 0;
-    double end_seconds = 0;
-    std::size_t bytes = 0; ///< Moved by a copy, a source or a sink.
-    int device = 0;        ///< -1 for a step that a host thread timed.
+    std::string lane;         ///< The lane that ran it.
+    std::string name;         ///< As in the plan.
+    std::size_t chunk = 0;    ///< Or the loop's step, or the task graph's run.
+    double start_seconds = 0; ///< When it began to run.
+    double end_seconds = 0;   ///< When it was over.
+    std::size_t bytes = 0;    ///< Moved by a copy, a source or a sink.
+    int device = 0;           ///< -1 for a step that a host thread timed.
 };
 
-} // namespace SLUICE_NAMESPACE
-
-namespace SLUICE_NAMESPACE::detail {
-struct trace_access;
-} // namespace SLUICE_NAMESPACE::detail
-
-namespace SLUICE_NAMESPACE {
-
 /// When each step ran, in the latest run that was given `traced(trace)`, even if that failed.
-/// Whatever reads it throws `error` while that run lasts, or once it has been moved from.
+/// Whatever reads it throws `error` while that run lasts, or once it has been moved from. Any
+/// thread may read it.
 class trace {
 public:
+    /// An empty trace. It needs no GPU before its first run.
     trace() : trace(trace_options{}) {}
+    /// Likewise, with a name or a limit of steps.
     explicit trace(const trace_options& options)
-        : recorder_(new detail::timeline_recorder(
-              options.name, options.max_steps != 0
-                                ? options.max_steps
-                                : detail::traces::record_ring::default_capacity)) {}
+        : recorder_(new detail::timeline_recorder(options.name, options.max_steps)) {}
 
-    /// In the order of their starts.
+    /// The steps that were kept, in the order of their starts.
     std::vector<trace_step> steps() const {
-        const detail::traces::timeline run = recorder().read();
+        const detail::traces::timeline run = detail::trace_access::of(*this).read();
         std::vector<trace_step> all;
         all.reserve(run.records.size());
         for (const detail::traces::record& each : run.records)
@@ -55,29 +47,16 @@ public:
         return all;
     }
 
-    trace_report report() const { return detail::traces::make_report(recorder().read()); }
+    /// What the steps show: how busy each lane was, what limits the run, and what to try.
+    trace_report report() const {
+        return detail::traces::make_report(detail::trace_access::of(*this).read());
+    }
 
 private:
     friend struct detail::trace_access;
 
-    detail::timeline_recorder& recorder() const {
-        return *detail::unless_moved(recorder_, "trace");
-    }
-
     std::unique_ptr<detail::timeline_recorder> recorder_;
 };
-
-} // namespace SLUICE_NAMESPACE
-
-namespace SLUICE_NAMESPACE::detail {
-
-struct trace_access {
-    static timeline_recorder& of(const trace& owner) { return owner.recorder(); }
-};
-
-} // namespace SLUICE_NAMESPACE::detail
-
-namespace SLUICE_NAMESPACE {
 
 /// An argument of `run`, for a pipeline, a schedule, a loop or a task graph. `into` must outlive
 /// the run, and serves one at a time. The run also marks its device steps with NVTX ranges.
@@ -92,13 +71,12 @@ inline std::string to_text(const trace& recorded) {
 template <class... More>
     requires(std::is_same_v<More, trace> && ...)
 std::string to_svg(const trace& first, const More&... more) {
-    std::vector<detail::traces::timeline> runs;
-    for (const trace* each : {&first, &more...})
-        runs.push_back(detail::trace_access::of(*each).read());
-    return detail::traces::svg_writer(runs).take();
+    using access = detail::trace_access;
+    return detail::traces::svg_writer({access::of(first).read(), access::of(more).read()...})
+        .take();
 }
 
-/// For Perfetto and chrome://tracing.
+/// The steps in the Trace Event Format, for Perfetto and chrome://tracing.
 inline std::string to_chrome_json(const trace& recorded) {
     return detail::traces::chrome_json_writer(detail::trace_access::of(recorded).read()).take();
 }

@@ -5,11 +5,12 @@
 
 #include <sluice/dag/detail/blocks.hpp>
 #include <sluice/dag/detail/group.hpp>
+#include <sluice/detail/support/callback.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// Which ready tasks found a group, and so set its time. All but `block` take the longest
-/// remaining path first.
+/// Which ready tasks a group starts with, and so what sets its time. All but `block` take the
+/// longest remaining path first.
 enum class group_selection {
     block,   ///< Those of the current block, heaviest ancestry first.
     all,     ///< As many as get an SM.
@@ -25,12 +26,6 @@ struct balancing {
     group_segmenting segmenting = group_segmenting::after_filling;
 };
 
-inline constexpr group_selection every_selection[] = {group_selection::block, group_selection::all,
-                                                      group_selection::urgent,
-                                                      group_selection::quickest};
-inline constexpr group_segmenting every_segmenting[] = {
-    group_segmenting::never, group_segmenting::after_filling, group_segmenting::in_turn};
-
 class group_planner {
 public:
     /// Every cost has a load.
@@ -40,14 +35,11 @@ public:
         const list<double> ancestry = ancestry_loads(graph, costs, limits.sms);
         block_of_ = divide_into_blocks(graph, ancestry);
 
-        list<double> earliness(graph.size());
-        for (int task = 0; task < graph.size(); ++task) earliness[task] = -block_of_[task];
-        block_ranks_ = ranks_by(earliness, ancestry);
-
-        list<double> fan_out(graph.size());
-        for (int task = 0; task < graph.size(); ++task)
-            fan_out[task] = graph.successors[task].size();
-        path_ranks_ = ranks_by(paths_, fan_out);
+        block_ranks_ = ranks_by(
+            [&](int task) { return std::pair<double, double>(-block_of_[task], ancestry[task]); });
+        path_ranks_ = ranks_by([&](int task) {
+            return std::pair<double, double>(paths_[task], graph.successors[task].size());
+        });
     }
 
     task_pieces plan(balancing way) const {
@@ -57,6 +49,8 @@ public:
         task_pieces rest(graph_.size());
         list<int> ready;
         list<int> released;
+        const auto is_done = [&](int task) { return rest[task].items == 0; };
+        const auto ranks_higher = [&](int a, int b) { return ranks[a] > ranks[b]; };
         for (int task = 0; task < graph_.size(); ++task) {
             rest[task] = {task, 0, costs_[task].items};
             unmet[task] = graph_.predecessors[task].size();
@@ -65,8 +59,12 @@ public:
 
         task_pieces pieces;
         for (int index = 0;; ++index) {
-            sort_by_falling(released, ranks);
-            ready = merge_unfinished(ready, released, ranks, rest);
+            std::ranges::sort(released, ranks_higher);
+            int* const end = std::remove_if(ready.begin(), ready.end(), is_done);
+            list<int> merged(static_cast<int>(end - ready.begin()) + released.size());
+            std::merge(ready.begin(), end, released.begin(), released.end(), merged.begin(),
+                       ranks_higher);
+            ready = std::move(merged);
             if (ready.empty()) return pieces;
             released.clear();
             const task_group group = form_group(way, ready, rest);
@@ -74,7 +72,7 @@ public:
                 pieces.push_back(member).group = index;
                 rest[member.task].offset += member.items;
                 rest[member.task].items -= member.items;
-                if (rest[member.task].items != 0) continue;
+                if (!is_done(member.task)) continue;
                 for (const int next : graph_.successors[member.task])
                     if (--unmet[next] == 0) released.push_back(next);
             }
@@ -85,11 +83,15 @@ public:
     task_pieces best_plan(double barrier_seconds) const {
         task_pieces best;
         double lowest = 0;
-        bool splittable = false;
-        for (const task_cost& cost : costs_) splittable = splittable || cost.items > 1;
-        for (const group_segmenting segmenting : every_segmenting) {
+        const bool splittable =
+            std::ranges::any_of(costs_, [](const task_cost& cost) { return cost.items > 1; });
+        for (const group_segmenting segmenting :
+             {group_segmenting::never, group_segmenting::after_filling,
+              group_segmenting::in_turn}) {
             if (segmenting != group_segmenting::never && !splittable) break;
-            for (const group_selection selection : every_selection) {
+            for (const group_selection selection :
+                 {group_selection::block, group_selection::all, group_selection::urgent,
+                  group_selection::quickest}) {
                 task_pieces pieces = plan({selection, segmenting});
                 const double bound = finish_bound(pieces, barrier_seconds);
                 if (!best.empty() && bound >= lowest * (1 - 1e-9)) continue;
@@ -102,28 +104,12 @@ public:
 
 private:
     /// A distinct number for each task: the highest for the highest key.
-    list<double> ranks_by(const list<double>& keys, const list<double>& tie_breaks) const {
+    list<double> ranks_by(callback_ref<std::pair<double, double>(int)> key) const {
         list<int> tasks = graph_.sorted;
-        sort_by_falling(tasks, tie_breaks);
-        sort_by_falling(tasks, keys);
+        graph_.sort_by_falling(tasks, key);
         list<double> ranks(tasks.size());
         for (int i = 0; i < tasks.size(); ++i) ranks[tasks[i]] = -i;
         return ranks;
-    }
-
-    static list<int> merge_unfinished(const list<int>& ready, const list<int>& released,
-                                      const list<double>& ranks, const task_pieces& rest) {
-        list<int> merged(ready.size() + released.size());
-        int count = 0;
-        int next = 0;
-        for (const int task : ready) {
-            while (next < released.size() && ranks[released[next]] > ranks[task])
-                merged[count++] = released[next++];
-            if (rest[task].items != 0) merged[count++] = task;
-        }
-        while (next < released.size()) merged[count++] = released[next++];
-        merged.resize(count);
-        return merged;
     }
 
     task_group form_group(balancing way, const list<int>& ready, const task_pieces& rest) const {
@@ -147,14 +133,14 @@ private:
         return group;
     }
 
-    /// The range of `ready` that founds the next group.
+    /// The range of `ready` that the next group starts with.
     std::pair<int, int> select(group_selection selection, const list<int>& ready,
                                const task_pieces& rest) const {
         const int sms = limits_.sms;
-        const int leader = ready[0];
-        const double urgent_path = paths_[leader] - costs_[leader].seconds_at_cap(sms) / 2;
+        const int first = ready[0];
+        const double urgent_path = paths_[first] - costs_[first].seconds_at_cap(sms) / 2;
         const auto belongs = [&](int task) {
-            if (selection == group_selection::block) return block_of_[task] == block_of_[leader];
+            if (selection == group_selection::block) return block_of_[task] == block_of_[first];
             return selection == group_selection::all || paths_[task] > urgent_path;
         };
         int count = 1;
@@ -164,13 +150,12 @@ private:
             for (int i = 0; i < count; ++i)
                 if (costs_[ready[i]].cap(rest[ready[i]].items, sms) == sms) return {i, i + 1};
         } else if (selection == group_selection::quickest) {
-            const auto seconds = [&](int i) {
-                const task_cost& cost = costs_[ready[i]];
-                return cost.seconds(rest[ready[i]].items, cost.widest(sms));
+            const auto seconds = [&](int task) {
+                return costs_[task].seconds(rest[task].items, costs_[task].widest(sms));
             };
-            int quickest = 0;
-            for (int i = 1; i < count; ++i)
-                if (seconds(i) < seconds(quickest)) quickest = i;
+            const int* const found =
+                std::ranges::min_element(ready.begin(), ready.begin() + count, {}, seconds);
+            const int quickest = static_cast<int>(found - ready.begin());
             return {quickest, quickest + 1};
         }
         return {0, count};

@@ -26,13 +26,12 @@ inline list<int> divide_into_blocks(const precedence& graph, const list<double>&
     list<int> joins;
     for (const int task : graph.sorted)
         if (graph.predecessors[task].size() > 1) joins.push_back(task);
-    sort_by_falling(joins, ancestry);
+    graph.sort_by_falling(joins, [&](int task) { return ancestry[task]; });
 
     const int last_block = joins.size();
     list<int> block_of = list<int>(graph.size(), last_block);
     for (int block = 0; block < last_block; ++block) {
-        list<int> reached;
-        reached.push_back(joins[last_block - 1 - block]);
+        list<int> reached(1, joins[last_block - 1 - block]);
         for (int i = 0; i < reached.size(); ++i) {
             for (const int before : graph.predecessors[reached[i]]) {
                 if (block_of[before] != last_block) continue;

@@ -1,23 +1,7 @@
 #pragma once
 
 #include <sluice/dag/detail/layout.hpp>
-
-namespace SLUICE_NAMESPACE {
-
-/// How long a run of a task graph can take on the device.
-struct task_bound {
-    double seconds = 0;             ///< Infinite if a task has no load.
-    double lower_bound_seconds = 0; ///< With these loads and SMs, no schedule is shorter.
-    double barrier_seconds = 0;     ///< Counted once for each group.
-    int groups = 0;
-    std::string conditions{}; ///< Under which `seconds` holds, in words, one a line.
-
-    bool meets(double deadline_seconds) const noexcept {
-        return seconds < __builtin_inf() && seconds <= deadline_seconds;
-    }
-};
-
-} // namespace SLUICE_NAMESPACE
+#include <sluice/dag/report.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -58,7 +42,7 @@ inline task_bound make_task_bound(const task_graph_spec& spec, const task_layout
     task_bound bound{.lower_bound_seconds = layout.lower_bound,
                      .groups = group_count(layout.pieces)};
     if (layout.without_load != none) {
-        bound.seconds = __builtin_inf();
+        bound.seconds = HUGE_VAL;
         bound.conditions = format("There is no bound, as '%s' has no load: give it with load(), or "
                                   "build with .profile = true.\n",
                                   spec.name_of(layout.without_load));

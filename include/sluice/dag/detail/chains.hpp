@@ -30,29 +30,27 @@ private:
         int next_edge = 0;
     };
 
-    int free_predecessor(int task) const {
-        for (const int before : edges_[task])
-            if (follower_[before] == none) return before;
-        return none;
-    }
-
     // The path is a list, as it can be longer than the call stack.
     bool augment(int root) {
         list<visit> path;
         path.push_back({root});
         while (!path.empty()) {
             visit& top = path.back();
-            int taken = top.next_edge == 0 ? free_predecessor(top.task) : none;
-            if (taken != none) {
-                for (int i = path.size(); i-- > 0;) {
+            const list<int>& edges = edges_[top.task];
+            const int* const unmatched =
+                top.next_edge != 0
+                    ? edges.end()
+                    : std::ranges::find_if(edges, [&](int task) { return ends_chain(task); });
+            if (unmatched != edges.end()) {
+                for (int taken = *unmatched, i = path.size(); i-- > 0;) {
                     follower_[taken] = path[i].task;
                     std::swap(leader_[path[i].task], taken);
                 }
                 return true;
             }
-            if (top.next_edge == edges_[top.task].size()) {
+            if (top.next_edge == edges.size()) {
                 path.resize(path.size() - 1);
-            } else if (const int before = edges_[top.task][top.next_edge++]; !tried_[before]) {
+            } else if (const int before = edges[top.next_edge++]; !tried_[before]) {
                 tried_[before] = true;
                 path.push_back({follower_[before]});
             }
@@ -69,22 +67,20 @@ private:
 /// Each task's lane. Tasks that may run at once share none, until `most_lanes` are in use.
 inline list<int> chain_lanes(const precedence& graph, int most_lanes) {
     struct lane_state {
-        int last_task = none;
-        int last_position = 0;
         int open_chains = 0;
+        int last_position = 0;
+        int last_task = none;
     };
     list<lane_state> lanes;
     const auto lane_for_chain = [&](int head) {
-        int idlest = 0;
-        for (int i = 0; i < lanes.size(); ++i) {
-            const lane_state& lane = lanes[i];
-            if (lane.open_chains == 0 && graph.ancestors.has(head, lane.last_task)) return i;
-            if (lane.open_chains < lanes[idlest].open_chains ||
-                (lane.open_chains == lanes[idlest].open_chains &&
-                 lane.last_position < lanes[idlest].last_position))
-                idlest = i;
-        }
-        if (lanes.size() == most_lanes) return idlest;
+        const lane_state* lane = std::ranges::find_if(lanes, [&](const lane_state& each) {
+            return each.open_chains == 0 && graph.ancestors.has(head, each.last_task);
+        });
+        if (lane == lanes.end() && lanes.size() == most_lanes)
+            lane = std::ranges::min_element(lanes, {}, [](const lane_state& each) {
+                return std::pair(each.open_chains, each.last_position);
+            });
+        if (lane != lanes.end()) return static_cast<int>(lane - lanes.begin());
         lanes.push_back({});
         return lanes.size() - 1;
     };

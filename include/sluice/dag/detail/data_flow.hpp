@@ -12,11 +12,10 @@ public:
     /// @throws error for a read of what nothing wrote, a cycle, or too many accesses.
     explicit task_data_flow(const task_graph_spec& spec)
         : accesses(spec.tasks.size()), edges(spec.tasks.size()) {
-        const disjoint_intervals cells(spec);
-        refuse_too_many_accesses(spec, cells);
-        declare_memory(spec, cells);
-        refuse_unwritten_reads(spec);
-        infer_edges();
+        const disjoint_intervals intervals(spec);
+        refuse_too_many_accesses(spec, intervals);
+        declare_memory(spec, intervals);
+        infer_edges(spec);
         declare_added_edges(spec);
         refuse_cycle(spec);
     }
@@ -28,7 +27,7 @@ public:
     task_edges edges;                   ///< By task, those that it waits for.
 
     /// A buffer that both tasks touch and one writes, or `none`.
-    int contested_buffer(int first_task, int second_task) const {
+    int conflicting_buffer(int first_task, int second_task) const {
         const list<buffer_access>& first = accesses[first_task];
         const list<buffer_access>& second = accesses[second_task];
         for (int i = 0, j = 0; i < first.size() && j < second.size();) {
@@ -42,12 +41,12 @@ public:
 
 private:
     static void refuse_too_many_accesses(const task_graph_spec& spec,
-                                         const disjoint_intervals& cells) {
+                                         const disjoint_intervals& intervals) {
         long long count = 0;
         for (const task_spec& task : spec.tasks) {
             count += task.after.size();
             for (const range_access& access : task.accesses) {
-                const auto [first, end] = cells.within(access.memory);
+                const auto [first, end] = intervals.within(access.memory);
                 count += end - first;
             }
         }
@@ -59,25 +58,24 @@ private:
     }
 
     int add_buffer(sharing kind, std::string name) {
-        buffer_names.push_back(name.empty() ? format("buffer %d", buffers.size())
-                                            : std::move(name));
+        if (name.empty()) name = format("buffer %d", buffers.size());
+        buffer_names.push_back(std::move(name));
         buffers.push_back(kind);
         return buffers.size() - 1;
     }
 
-    void declare_memory(const task_graph_spec& spec, const disjoint_intervals& cells) {
-        list<int> buffer_of = list<int>(cells.size(), none);
+    void declare_memory(const task_graph_spec& spec, const disjoint_intervals& intervals) {
+        list<int> buffer_of = list<int>(intervals.size(), none);
         for (int task = 0; task < spec.tasks.size(); ++task) {
             for (const range_access& access : spec.tasks[task].accesses) {
-                for (auto [cell, end] = cells.within(access.memory); cell < end; ++cell) {
-                    if (buffer_of[cell] == none) {
-                        const bool is_input = cells.is_input(cell);
-                        buffer_of[cell] =
-                            add_buffer(is_input ? sharing::kept_per_slot : sharing::per_slot,
-                                       cells.name(cell));
-                        if (!is_input) scratch.push_back(cells.memory(cell));
+                for (auto [i, end] = intervals.within(access.memory); i < end; ++i) {
+                    if (buffer_of[i] == none) {
+                        const bool is_input = intervals.is_input(i);
+                        const sharing kind = is_input ? sharing::kept_per_slot : sharing::per_slot;
+                        buffer_of[i] = add_buffer(kind, intervals.name(i));
+                        if (!is_input) scratch.push_back(intervals.memory(i));
                     }
-                    accesses[task].push_back({buffer_of[cell], access.mode});
+                    accesses[task].push_back({buffer_of[i], access.mode});
                 }
             }
             merge_accesses(accesses[task]);
@@ -85,8 +83,7 @@ private:
     }
 
     static void merge_accesses(list<buffer_access>& all) {
-        std::sort(all.begin(), all.end(),
-                  [](buffer_access a, buffer_access b) { return a.buffer < b.buffer; });
+        std::ranges::sort(all, {}, &buffer_access::buffer);
         int kept = 0;
         for (const buffer_access access : all) {
             if (kept == 0 || all[kept - 1].buffer != access.buffer)
@@ -97,46 +94,39 @@ private:
         all.resize(kept);
     }
 
-    void refuse_unwritten_reads(const task_graph_spec& spec) const {
-        list<int> first_writer = list<int>(buffers.size(), none);
-        for (int task = accesses.size(); task-- > 0;)
+    [[noreturn]] void refuse_unwritten_read(const task_graph_spec& spec, int reader,
+                                            int buffer) const {
+        std::string remedy = "add a task that writes it first";
+        for (int task = accesses.size(); --task > reader;)
             for (const buffer_access access : accesses[task])
-                if (access.mode == access_mode::write) first_writer[access.buffer] = task;
-
-        for (int task = 0; task < accesses.size(); ++task) {
-            for (const buffer_access access : accesses[task]) {
-                const int writer = first_writer[access.buffer];
-                if (buffers[access.buffer] != sharing::per_slot ||
-                    (writer != none && writer <= task))
-                    continue;
-                const std::string remedy =
-                    writer == none ? std::string("add a task that writes it first")
-                                   : format("add '%s', which does, first", spec.name_of(writer));
-                refuse("task_graph",
-                       "'%s' reads %s, which no earlier task writes; %s, or pass the memory to "
-                       "input() if it is ready before the run",
-                       spec.name_of(task), buffer_names[access.buffer].c_str(), remedy.c_str());
-            }
-        }
+                if (access.buffer == buffer && access.mode == access_mode::write)
+                    remedy = format("add '%s', which does, first", spec.name_of(task));
+        refuse("task_graph",
+               "'%s' reads %s, which no earlier task writes; %s, or pass the memory to "
+               "input() if it is ready before the run",
+               spec.name_of(reader), buffer_names[buffer].c_str(), remedy.c_str());
     }
 
-    void infer_edges() {
+    void infer_edges(const task_graph_spec& spec) {
         list<int> last_writer = list<int>(buffers.size(), none);
         task_edges readers_since(buffers.size());
-        list<int> latest_follower = list<int>(accesses.size(), none);
+        list<int> latest_waiter = list<int>(accesses.size(), none);
         for (int task = 0; task < accesses.size(); ++task) {
-            const auto follow = [&](int earlier) {
-                if (earlier != none && std::exchange(latest_follower[earlier], task) != task)
+            const auto wait_for = [&](int earlier) {
+                if (earlier != none && std::exchange(latest_waiter[earlier], task) != task)
                     edges[task].push_back(earlier);
             };
             for (const buffer_access access : accesses[task]) {
+                if (last_writer[access.buffer] == none && access.mode != access_mode::write &&
+                    buffers[access.buffer] == sharing::per_slot)
+                    refuse_unwritten_read(spec, task, access.buffer);
                 list<int>& readers = readers_since[access.buffer];
-                follow(last_writer[access.buffer]);
+                wait_for(last_writer[access.buffer]);
                 if (access.mode == access_mode::read) {
                     readers.push_back(task);
                     continue;
                 }
-                for (const int reader : readers) follow(reader);
+                for (const int reader : readers) wait_for(reader);
                 readers.clear();
                 last_writer[access.buffer] = task;
             }

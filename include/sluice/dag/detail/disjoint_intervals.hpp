@@ -5,11 +5,11 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// Memory, cut wherever a declared range begins or ends. A task touches a cell whole or not at
-/// all, so cells can be a plan's buffers however the ranges overlap.
+/// Memory, cut wherever a declared range begins or ends. A task touches an interval whole or not at
+/// all, so intervals can be a plan's buffers however the ranges overlap.
 class disjoint_intervals {
 public:
-    explicit disjoint_intervals(const task_graph_spec& spec) : spec_(spec) {
+    explicit disjoint_intervals(const task_graph_spec& spec) {
         const auto cut_at = [this](address_range range) {
             cuts_.push_back(range.begin);
             cuts_.push_back(range.end);
@@ -23,27 +23,26 @@ public:
 
         is_input_.resize(size());
         for (const address_range input : spec.inputs)
-            for (auto [cell, end] = within(input); cell < end; ++cell) is_input_[cell] = true;
-        name_of_ = list<int>(size(), none);
-        for (int name = 0; name < spec.names.size(); ++name)
-            for (auto [cell, end] = within(spec.names[name].memory); cell < end; ++cell)
-                name_of_[cell] = name;
+            for (auto [i, end] = within(input); i < end; ++i) is_input_[i] = true;
+        name_of_.resize(size());
+        for (const range_name& named : spec.names)
+            for (auto [i, end] = within(named.memory); i < end; ++i) name_of_[i] = &named;
     }
 
     int size() const { return std::max(0, cuts_.size() - 1); }
-    address_range memory(int cell) const { return {cuts_[cell], cuts_[cell + 1]}; }
-    bool is_input(int cell) const { return is_input_[cell]; }
+    address_range memory(int interval) const { return {cuts_[interval], cuts_[interval + 1]}; }
+    bool is_input(int interval) const { return is_input_[interval]; }
 
-    /// The first cell of a declared range, and the one past its last.
+    /// The first interval of a declared range, and the one past its last.
     std::pair<int, int> within(address_range range) const {
         return {cut_number(range.begin), cut_number(range.end)};
     }
 
     /// "matrix", or "matrix[64, 128)" for some of its elements; empty if it was given no name.
-    std::string name(int cell) const {
-        if (name_of_[cell] == none) return {};
-        const range_name& whole = spec_.names[name_of_[cell]];
-        const address_range part = memory(cell);
+    std::string name(int interval) const {
+        if (name_of_[interval] == nullptr) return {};
+        const range_name& whole = *name_of_[interval];
+        const address_range part = memory(interval);
         if (part.bytes() == whole.memory.bytes()) return whole.name;
         const std::size_t first = part.begin - whole.memory.begin;
         return format("%s[%zu, %zu)", whole.name.c_str(), first / whole.element_bytes,
@@ -52,14 +51,12 @@ public:
 
 private:
     int cut_number(std::uintptr_t address) const {
-        return static_cast<int>(std::lower_bound(cuts_.begin(), cuts_.end(), address) -
-                                cuts_.begin());
+        return static_cast<int>(std::ranges::lower_bound(cuts_, address) - cuts_.begin());
     }
 
-    const task_graph_spec& spec_;
     list<std::uintptr_t> cuts_;
     list<bool> is_input_;
-    list<int> name_of_;
+    list<const range_name*> name_of_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -6,10 +6,8 @@
 namespace SLUICE_NAMESPACE::detail {
 
 inline std::string dot_task_node(const task_layout& layout, int index, bool knows_sms) {
-    const step_label& label = layout.names.steps[index];
-    const task_piece& piece = layout.pieces[layout.piece_of[index]];
-    std::string text = label.name;
-    text += format("\nstream %d", piece.lane);
+    const task_piece& piece = layout.piece_at(index);
+    std::string text = layout.names.steps[index].name + format("\nstream %d", piece.lane);
     if (knows_sms && piece.sms != 0)
         text += format(", %d SM%s", piece.sms, piece.sms == 1 ? "" : "s");
     if (knows_sms && piece.seconds > 0) text += format(", %.1f us", 1e6 * piece.seconds);
@@ -38,8 +36,7 @@ inline std::string task_layout_to_dot(const task_layout& layout, const task_opti
     list<std::string> groups(seconds.size());
     for (int i = 0; i < layout.piece_of.size(); ++i)
         if (layout.piece_of[i] != none)
-            groups[layout.pieces[layout.piece_of[i]].group] +=
-                dot_task_node(layout, i, options.sms != 0);
+            groups[layout.piece_at(i).group] += dot_task_node(layout, i, options.sms != 0);
 
     std::string text = "digraph tasks {\n  labeljust=l;\n  node [shape=box];\n";
     for (int i = 0; i < groups.size(); ++i)
@@ -47,9 +44,7 @@ inline std::string task_layout_to_dot(const task_layout& layout, const task_opti
                     ? groups[i]
                     : format("subgraph cluster_%d {\n  label=\"group %d, %.1f us\";\n%s}\n", i, i,
                              1e6 * seconds[i], groups[i].c_str());
-    text += dot_task_edges(layout);
-    text += "}\n";
-    return text;
+    return text + dot_task_edges(layout) + "}\n";
 }
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -2,19 +2,17 @@
 
 #include <sluice/dag/detail/body.hpp>
 #include <sluice/dag/detail/layout.hpp>
+#include <sluice/dag/report.hpp>
 #include <sluice/engine/arena.hpp>
 #include <sluice/engine/step_issuer.hpp>
 
-namespace SLUICE_NAMESPACE {
-
-struct task_report {
-    double seconds = 0;        ///< From the call to its return.
-    double device_seconds = 0; ///< From the first launch to the last task's end: what is bounded.
-};
-
-} // namespace SLUICE_NAMESPACE
-
 namespace SLUICE_NAMESPACE::detail {
+
+inline bool is_pageable(address_range memory) {
+    location found;
+    require(api::locate(memory.data(), memory.bytes(), found), "locating memory");
+    return found.kind == memory_kind::pageable;
+}
 
 /// Issues a layout's plan, a stream to each lane. The other lanes fork from the first and rejoin
 /// it.
@@ -33,7 +31,8 @@ public:
         for (int i = steps().size(); i-- > 0;)
             waits_first_[steps()[i].lane] = !steps()[i].waits.empty();
         kept_.events.provide(graph_, 1, list<int>(1, device_), false);
-        if (replays_ && waits_first_.size() > wide_barrier) junction_ = device_block(sizeof(int));
+        if (replays_ && waits_first_.size() > wide_barrier)
+            barrier_word_ = device_block(sizeof(int));
         if (replays_) attempt(nullptr, [&] { captured(); });
     }
 
@@ -101,25 +100,21 @@ private:
     }
 
     void issue(int index) {
-        const int piece = layout_.piece_of[index];
-        const std::size_t bytes =
-            piece == none ? 0 : work_[layout_.pieces[piece].task].copied_bytes;
-        issuer_->issue(
-            {.what = {index, pass_, bytes}, .is_traced = piece != none}, [&](stream_ref on) {
-                if (piece == none)
-                    set_bytes(on, junction_.data(), 0,
-                              steps()[index].waits.size() >= wide_barrier ? junction_.size() : 0);
-                else if (layout_.names.steps[index].kind == activity::host_stage)
-                    require(
-                        api::launch_host(on, &run_host_task, static_cast<void*>(&drivers_[index])),
-                        "a host task");
-                else
-                    call_body(index);
-            });
+        const bool is_task = layout_.piece_of[index] != none;
+        const std::size_t bytes = is_task ? work_[layout_.piece_at(index).task].copied_bytes : 0;
+        void* const entry = static_cast<void*>(&drivers_[index]);
+        issuer_->issue({.what = {index, pass_, bytes}, .is_traced = is_task}, [&](stream_ref on) {
+            if (layout_.names.steps[index].kind == activity::host_stage)
+                require(api::launch_host(on, &run_host_task, entry), "a host task");
+            else if (is_task)
+                call_body(index);
+            else if (steps()[index].waits.size() >= wide_barrier)
+                set_bytes(on, barrier_word_.data(), 0, barrier_word_.size());
+        });
     }
 
     void call_body(int index) const {
-        const task_piece& piece = layout_.pieces[layout_.piece_of[index]];
+        const task_piece& piece = layout_.piece_at(index);
         (*work_[piece.task].body)(
             {kept_.streams[steps()[index].lane], piece.sms, piece.offset, piece.items});
     }
@@ -138,9 +133,7 @@ private:
     // An undeclared read then finds poison, and not the right values of the run before.
     void poison_scratch() const {
         for (const address_range memory : layout_.scratch) {
-            location found;
-            require(api::locate(memory.data(), memory.bytes(), found), "locating memory");
-            if (found.kind == memory_kind::pageable)
+            if (is_pageable(memory))
                 std::memset(memory.data(), poison_byte, memory.bytes());
             else
                 set_bytes(origin(), memory.data(), poison_byte, memory.bytes());
@@ -156,7 +149,7 @@ private:
     owned_event ended_;
     list<bool> waits_first_; ///< By lane: its first step waits for another, so it needs no fork.
     list<task_driver*> drivers_; ///< By step. A host function gets its entry as its one argument.
-    device_block junction_;
+    device_block barrier_word_;
     step_resources kept_;
     step_issuer* issuer_ = nullptr; ///< During a run.
     std::size_t pass_ = 0;

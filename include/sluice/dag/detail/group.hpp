@@ -37,18 +37,15 @@ public:
         return true;
     }
 
-    /// Gives the next SM to the slowest member for as long as that helps. It settles the group's
-    /// time, which later members must fit.
+    /// Gives the next SM to the slowest member for as long as that helps. It fixes the group's
+    /// time, which later members must fit. There must be a member.
     void scale() {
         for (;;) {
-            seconds_ = std::max(copies_.seconds, host_tasks_.seconds);
-            task_piece* slowest = nullptr;
-            for (task_piece& member : members_) {
-                if (member.seconds <= seconds_) continue;
-                seconds_ = member.seconds;
-                slowest = &member;
-            }
-            if (slowest == nullptr || spare_sms_ == 0) return;
+            task_piece* const slowest =
+                std::ranges::max_element(members_, {}, &task_piece::seconds);
+            const double shared = std::max(copies_.seconds, host_tasks_.seconds);
+            seconds_ = std::max(shared, slowest->seconds);
+            if (slowest->seconds <= shared || spare_sms_ == 0) return;
             const task_cost& cost = costs_[slowest->task];
             if (slowest->sms >= cost.cap(slowest->items, limits_.sms)) return;
             slowest->seconds = cost.seconds(slowest->items, ++slowest->sms);

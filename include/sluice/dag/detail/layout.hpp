@@ -3,22 +3,11 @@
 #include <sluice/dag/detail/balance.hpp>
 #include <sluice/dag/detail/chains.hpp>
 #include <sluice/dag/detail/data_flow.hpp>
+#include <sluice/dag/detail/options.hpp>
 #include <sluice/dag/detail/waits.hpp>
-#include <sluice/dag/options.hpp>
 #include <sluice/detail/plan/check.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
-
-/// A graph's schedule as a value: a checked plan, and what each of its steps does.
-struct task_layout {
-    named_plan names{.pass = "run"};
-    task_pieces pieces;
-    list<int> piece_of; ///< By step; `none` for a barrier.
-    task_edges predecessors;
-    list<address_range> scratch;
-    int without_load = none; ///< A task whose load is unknown, which leaves no bound.
-    double lower_bound = 0;
-};
 
 /// Lays one graph out, as often as its costs or options change.
 class task_layouts {
@@ -39,16 +28,24 @@ public:
         const int sms = std::max(1, options.sms);
         layout.lower_bound = finish_lower_bound(graph_, costs, sms);
         if (options.policy == task_policy::balanced) {
-            refuse_to_balance_blindly(layout.without_load, options.sms);
+            if (layout.without_load != none)
+                refuse("task_graph",
+                       "balanced groups need every task's load, and '%s' has none; give it with "
+                       "load(), or build with .profile = true",
+                       spec_.name_of(layout.without_load));
+            if (options.sms == 0)
+                refuse("task_graph",
+                       "balanced groups need the number of SMs; set task_options::sms");
             layout.pieces = group_planner(graph_, costs, {sms, options.streams})
                                 .best_plan(planned_barrier_seconds(options));
-            take_steps(layout, steps_by_groups(layout.pieces));
+            add_steps_by_groups(layout);
         } else {
             const int lanes = options.policy == task_policy::greedy ? options.streams : 1;
             layout.pieces = whole_tasks(graph_, costs, chain_lanes(graph_, lanes), sms);
-            take_steps(layout, steps_by_edges(layout.pieces, graph_));
-            name_what_waits_protect(layout);
+            add_steps_by_edges(layout, graph_);
+            set_protected_buffers(layout);
         }
+        fill_in_steps(layout);
         prove(layout.names);
         return layout;
     }
@@ -63,22 +60,10 @@ public:
     }
 
 private:
-    void refuse_to_balance_blindly(int without_load, int sms) const {
-        if (without_load != none)
-            refuse("task_graph",
-                   "balanced groups need every task's load, and '%s' has none; give it with "
-                   "load(), or build with .profile = true",
-                   spec_.name_of(without_load));
-        if (sms == 0)
-            refuse("task_graph", "balanced groups need the number of SMs; set task_options::sms");
-    }
-
-    void take_steps(task_layout& layout, task_steps steps) const {
+    void fill_in_steps(task_layout& layout) const {
         named_plan& names = layout.names;
-        names.schedule = std::move(steps.schedule);
         names.schedule.buffers = flow_.buffers;
         names.buffers = flow_.buffer_names;
-        layout.piece_of = std::move(steps.piece_of);
         for (int lane = 0, lanes = std::max(1, names.schedule.lane_count()); lane < lanes; ++lane)
             names.lanes.push_back(format("stream %d", lane));
 
@@ -87,7 +72,7 @@ private:
                 names.steps.push_back({"barrier", activity::bookkeeping});
                 continue;
             }
-            const task_piece& piece = layout.pieces[layout.piece_of[i]];
+            const task_piece& piece = layout.piece_at(i);
             const task_spec& task = spec_.tasks[piece.task];
             names.schedule.steps[i].accesses = flow_.accesses[piece.task];
             step_label& label = names.steps.push_back(task.label);
@@ -96,12 +81,12 @@ private:
         }
     }
 
-    void name_what_waits_protect(task_layout& layout) const {
-        const auto task_of = [&](int index) { return layout.pieces[layout.piece_of[index]].task; };
+    void set_protected_buffers(task_layout& layout) const {
         list<step>& steps = layout.names.schedule.steps;
         for (int i = 0; i < steps.size(); ++i)
             for (step_wait& wait : steps[i].waits)
-                wait.protects = flow_.contested_buffer(task_of(wait.step), task_of(i));
+                wait.protects = flow_.conflicting_buffer(layout.piece_at(wait.step).task,
+                                                         layout.piece_at(i).task);
     }
 
     const task_graph_spec& spec_;

@@ -26,9 +26,8 @@ inline int group_count(const task_pieces& pieces) {
 inline list<double> group_seconds(const task_pieces& pieces) {
     list<double> groups(group_count(pieces));
     list<double> lanes;
-    for (int i = 0; i < pieces.size(); ++i) {
-        const task_piece& piece = pieces[i];
-        if (i > 0 && pieces[i - 1].group != piece.group) lanes.clear();
+    for (int group = 0; const task_piece& piece : pieces) {
+        if (std::exchange(group, piece.group) != piece.group) lanes.clear();
         if (piece.lane >= lanes.size()) lanes.resize(piece.lane + 1);
         lanes[piece.lane] += piece.seconds;
         groups[piece.group] = std::max(groups[piece.group], lanes[piece.lane]);

@@ -10,12 +10,6 @@ namespace SLUICE_NAMESPACE::detail {
 /// For each task, some other tasks.
 using task_edges = list<list<int>>;
 
-/// Sorts indices by their keys, the highest first. Ties keep their order.
-inline void sort_by_falling(list<int>& indices, const list<double>& keys) {
-    std::stable_sort(indices.begin(), indices.end(),
-                     [&keys](int a, int b) { return keys[a] > keys[b]; });
-}
-
 inline task_edges reversed_edges(const task_edges& edges) {
     task_edges reversed(edges.size());
     for (int task = 0; task < edges.size(); ++task)
@@ -42,11 +36,11 @@ inline list<int> topological_order(const task_edges& predecessors) {
 inline list<int> find_cycle(const task_edges& predecessors) {
     list<bool> sortable(predecessors.size());
     for (const int task : topological_order(predecessors)) sortable[task] = true;
-    int at = 0;
-    while (at < sortable.size() && sortable[at]) ++at;
+    int at =
+        static_cast<int>(std::find(sortable.begin(), sortable.end(), false) - sortable.begin());
     if (at == sortable.size()) return {};
 
-    // A task that cannot be sorted waits for another such, so following them comes round.
+    // A task that cannot be sorted waits for another such, so following them ends in a cycle.
     list<int> awaited = list<int>(predecessors.size(), none);
     for (; awaited[at] == none; at = awaited[at])
         for (const int before : predecessors[at])
@@ -58,19 +52,20 @@ inline list<int> find_cycle(const task_edges& predecessors) {
 
 /// What must end before what begins: the transitive reduction of a graph with no cycle.
 struct precedence {
-    list<int> sorted; ///< Each task after its ancestors.
+    list<int> sorted;   ///< Each task after its ancestors.
+    list<int> position; ///< Of each task in `sorted`.
     task_edges predecessors;
     task_edges successors;
     step_sets ancestors;
 
     explicit precedence(const task_edges& edges)
-        : sorted(topological_order(edges)), predecessors(edges.size()), ancestors(edges.size()) {
-        list<double> position(size());
+        : sorted(topological_order(edges)), position(edges.size()), predecessors(edges.size()),
+          ancestors(edges.size()) {
         for (int i = 0; i < size(); ++i) position[sorted[i]] = i;
         for (const int task : sorted) {
             // An edge is implied only by one from a later task.
             list<int> latest_first = edges[task];
-            sort_by_falling(latest_first, position);
+            std::ranges::sort(latest_first, {}, [&](int before) { return -position[before]; });
             for (const int before : latest_first) {
                 if (ancestors.has(task, before)) continue;
                 predecessors[task].push_back(before);
@@ -82,6 +77,12 @@ struct precedence {
     }
 
     int size() const { return sorted.size(); }
+
+    /// Sorts tasks by `key(task)`, the highest first, and ties as they are in `sorted`.
+    void sort_by_falling(list<int>& tasks, const auto& key) const {
+        const auto rank = [&](int task) { return std::pair(key(task), -position[task]); };
+        std::ranges::sort(tasks, [&](int a, int b) { return rank(a) > rank(b); });
+    }
 };
 
 } // namespace SLUICE_NAMESPACE::detail

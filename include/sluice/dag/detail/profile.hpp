@@ -4,15 +4,9 @@
 // finds its inputs.
 
 #include <sluice/dag/detail/bound.hpp>
-#include <sluice/dag/detail/stopwatch.hpp>
+#include <sluice/dag/detail/piece_timer.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
-
-inline task_options for_timing_pieces(task_options options) {
-    options.replay = false;
-    options.debug.shake_seed = 0;
-    return options;
-}
 
 /// Runs the tasks one at a time. A scalable task's least time is that at its widest; its share is
 /// then halved until it is clearly slower, and that time by that share is its load.
@@ -22,14 +16,12 @@ inline list<task_cost> measure_costs(const task_layouts& layouts, list<task_cost
     options.policy = task_policy::one_stream;
     for (task_cost& cost : costs) cost.load = 0;
     task_layout layout = layouts.make(costs, options);
-    task_driver driver(layout, work, for_timing_pieces(options));
-    piece_stopwatch stopwatch(layout);
-    driver.run(); // It loads the kernels.
+    piece_timer timer(layout, work, options);
 
-    for (bool unsettled = true; unsettled;) {
-        unsettled = false;
-        const list<double> once = stopwatch.time(driver);
-        const list<double> again = stopwatch.time(driver);
+    for (bool incomplete = true; incomplete;) {
+        incomplete = false;
+        const list<double> once = timer.time();
+        const list<double> again = timer.time();
         for (int i = 0; i < layout.pieces.size(); ++i) {
             task_piece& piece = layout.pieces[i];
             task_cost& cost = costs[piece.task];
@@ -47,7 +39,7 @@ inline list<task_cost> measure_costs(const task_layouts& layouts, list<task_cost
                 piece.sms = widest;
             } else {
                 piece.sms /= 2;
-                unsettled = true;
+                incomplete = true;
             }
         }
     }
@@ -55,37 +47,28 @@ inline list<task_cost> measure_costs(const task_layouts& layouts, list<task_cost
 }
 
 /// Work for each task that takes next to no time, and touches none of the user's memory.
-class stand_in_work {
-public:
-    explicit stand_in_work(const task_graph_spec& spec)
-        : words_(word * static_cast<std::size_t>(spec.tasks.size())) {
-        for (const task_spec& task : spec.tasks) {
-            char* const own = words_.data() + word * static_cast<std::size_t>(work_.size());
-            const bool on_host = task.cost.engine == task_engine::host;
-            work_.push_back({std::make_shared<task_function>([=](const task_launch& launch) {
-                if (!on_host) set_bytes(launch.stream, own, 0, word);
-            })});
-        }
+inline list<task_work> empty_work(const task_graph_spec& spec) {
+    constexpr std::size_t word = sizeof(int);
+    const auto words =
+        std::make_shared<device_block>(word * static_cast<std::size_t>(spec.tasks.size()));
+    list<task_work> work;
+    for (const task_spec& task : spec.tasks) {
+        const std::size_t offset = word * static_cast<std::size_t>(work.size());
+        const std::size_t bytes = task.cost.engine == task_engine::host ? 0 : word;
+        work.push_back({std::make_shared<task_function>([=](const task_launch& launch) {
+            set_bytes(launch.stream, words->data() + offset, 0, bytes);
+        })});
     }
-
-    const list<task_work>& get() const { return work_; }
-
-private:
-    static constexpr std::size_t word = sizeof(int);
-
-    device_block words_;
-    list<task_work> work_;
-};
+    return work;
+}
 
 /// Each piece's seconds in its place in the schedule: of several runs, the one that `pick` keeps.
 inline list<double> time_pieces(const task_layout& layout, const list<task_work>& work,
                                 const task_options& options, double (*pick)(double, double)) {
-    task_driver driver(layout, work, for_timing_pieces(options));
-    piece_stopwatch stopwatch(layout);
-    driver.run();
-    list<double> kept = stopwatch.time(driver);
+    piece_timer timer(layout, work, options);
+    list<double> kept = timer.time();
     for (int run = 1; run < profiled_runs; ++run) {
-        const list<double> seconds = stopwatch.time(driver);
+        const list<double> seconds = timer.time();
         for (int i = 0; i < kept.size(); ++i) kept[i] = pick(kept[i], seconds[i]);
     }
     return kept;
@@ -100,19 +83,19 @@ inline void measure_pieces(const task_graph_spec& spec, task_layout& layout,
     // A measured barrier holds the cost of launching each group, which is not to count twice.
     list<double> overhead(longest.size());
     if (options.barrier_seconds == 0 && options.policy != task_policy::greedy)
-        overhead = time_pieces(layout, stand_in_work(spec).get(), options,
+        overhead = time_pieces(layout, empty_work(spec), options,
                                [](double a, double b) { return std::min(a, b); });
     for (int i = 0; i < longest.size(); ++i)
         layout.pieces[i].seconds = std::max(0.0, longest[i] - overhead[i]) * (1 + options.margin);
 }
 
-/// What the schedule takes for each group when its tasks are stand-ins, and the margin.
+/// What the schedule takes for each group when its tasks do next to nothing, and the margin.
 inline double measure_barrier(const task_graph_spec& spec, const task_layout& layout,
                               task_options options) {
     constexpr int runs = 9;
-    const stand_in_work stand_ins(spec);
+    const list<task_work> work = empty_work(spec);
     options.debug = {.serial = false, .shake_seed = 0};
-    task_driver driver(layout, stand_ins.get(), options);
+    task_driver driver(layout, work, options);
     list<double> seconds(runs);
     for (double& each : seconds) each = driver.run().device_seconds;
     std::sort(seconds.begin(), seconds.end());

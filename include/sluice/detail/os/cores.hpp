@@ -6,60 +6,52 @@
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
+#include <memory>
 
 #include <sched.h>
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// The leading positive numbers of a small file; 0 for each that is absent, "max" or -1.
-struct leading_numbers {
-    long first = 0;
-    long second = 0;
+/// The text of a small file; empty if it cannot be read.
+inline std::string read_small_file(const std::string& path) {
+    std::string text(16 * kib, '\0');
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                               &std::fclose);
+    text.resize(file ? std::fread(text.data(), 1, text.size(), file.get()) : 0);
+    return text;
+}
 
-    leading_numbers(const char* directory, const char* name) {
-        std::FILE* file = std::fopen(format("%s/%s", directory, name).c_str(), "re");
-        if (file == nullptr) return;
-        char line[64] = {};
-        if (std::fgets(line, sizeof line, file) != nullptr) {
-            char* rest = nullptr;
-            first = std::max(0L, std::strtol(line, &rest, 10));
-            second = std::max(0L, std::strtol(rest, nullptr, 10));
-        }
-        std::fclose(file);
-    }
-};
-
-/// The cores that one control group allows, of version 2 or 1.
-inline int cores_of_group(const char* directory) {
-    leading_numbers quota(directory, "cpu.max");
-    if (quota.first == 0) {
-        quota.first = leading_numbers(directory, "cpu.cfs_quota_us").first;
-        if (quota.first != 0) quota.second = leading_numbers(directory, "cpu.cfs_period_us").first;
-    }
-    if (quota.first == 0 || quota.second == 0) return INT_MAX;
-    return static_cast<int>(std::min<long>(INT_MAX, divide_up(quota.first, quota.second)));
+/// The cores that one control group allows, of version 2 or 1. No limit is "max" or -1.
+inline int cores_of_group(const std::string& directory) {
+    std::string limit = read_small_file(directory + "/cpu.max");
+    if (limit.empty())
+        limit = read_small_file(directory + "/cpu.cfs_quota_us") + " " +
+                read_small_file(directory + "/cpu.cfs_period_us");
+    char* rest = nullptr;
+    const long quota = std::strtol(limit.c_str(), &rest, 10);
+    const long period = std::strtol(rest, nullptr, 10);
+    if (quota <= 0 || period <= 0) return INT_MAX;
+    return static_cast<int>(std::min<long>(INT_MAX, divide_up(quota, period)));
 }
 
 /// The tightest CPU quota of the groups listed in `membership` and of their ancestors.
 inline int cores_by_quota(const char* membership, const char* mount) {
-    std::FILE* file = std::fopen(membership, "re");
-    if (file == nullptr) return INT_MAX;
+    std::string lines = read_small_file(membership);
     int cores = INT_MAX;
-    char line[4096];
-    while (std::fgets(line, sizeof line, file) != nullptr) {
+    char* rest = lines.data();
+    while (char* const line = strsep(&rest, "\n")) {
         const bool unified = std::strncmp(line, "0::", 3) == 0;
         const bool legacy =
             std::strstr(line, ":cpu,") != nullptr || std::strstr(line, "cpu:") != nullptr;
         char* const group = std::strchr(line, '/');
         if (!(unified || legacy) || group == nullptr) continue;
-        for (char* cut = group + std::strcspn(group, "\n"); cut != nullptr;
+        for (char* cut = group + std::strlen(group); cut != nullptr;
              cut = std::strrchr(group, '/')) {
             *cut = '\0';
-            const std::string directory = format("%s%s%s", mount, unified ? "" : "/cpu", group);
-            cores = std::min(cores, cores_of_group(directory.c_str()));
+            cores = std::min(cores,
+                             cores_of_group(format("%s%s%s", mount, unified ? "" : "/cpu", group)));
         }
     }
-    std::fclose(file);
     return cores;
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <sluice/detail/plan/conflicts.hpp>
-#include <sluice/detail/plan/order.hpp>
-#include <sluice/detail/plan/plan.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sluice/detail/plan/order.hpp>
-#include <sluice/detail/plan/plan.hpp>
 
 #include <algorithm>
 
@@ -33,10 +32,8 @@ public:
     }
 
     constexpr bool written_before(int buffer, int index) const {
-        for (const use& each : uses_[buffer]) {
-            if (each.step >= index) break;
-            if (each.writes) return true;
-        }
+        for (const use& each : uses_[buffer])
+            if (each.writes) return each.step < index;
         return false;
     }
 
@@ -76,8 +73,7 @@ private:
 
     constexpr bool meets_earlier_chunk(int buffer, int index, reach of) const {
         const bool is_state = plan_.buffers[buffer] == sharing::state;
-        return plan_.repeats && is_state == (of == reach::previous_chunk) &&
-               !written_before(buffer, index);
+        return is_state == (of == reach::previous_chunk) && !written_before(buffer, index);
     }
 
     const plan& plan_;

@@ -25,12 +25,3 @@ struct named_plan {
 };
 
 } // namespace SLUICE_NAMESPACE::detail
-
-namespace SLUICE_NAMESPACE {
-
-/// A schedule in printable form: what `describe()` returns, and `to_text` and `to_dot` take.
-struct plan_description {
-    detail::named_plan contents; ///< Not public.
-};
-
-} // namespace SLUICE_NAMESPACE

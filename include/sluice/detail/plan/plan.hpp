@@ -55,11 +55,6 @@ struct plan {
     list<step> steps{};
     bool repeats = true; ///< False where there is only ever one chunk, as in a task graph.
 
-    constexpr int add_buffer(sharing kind) {
-        buffers.push_back(kind);
-        return buffers.size() - 1;
-    }
-
     constexpr int add_step(int lane, bool on_host = false) {
         steps.push_back({lane, on_host});
         return steps.size() - 1;

@@ -5,60 +5,41 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// A batch loop's sizes, with its types reduced to their bytes.
-struct batch_shape {
-    int rows = 0;
-    int positions = 0;
-    std::size_t token_bytes = 0;
-    std::size_t input_bytes = 0; ///< Of one entry.
-    std::size_t mask_bytes = 0;  ///< Of one row.
-};
-
-/// Where the parts of a step's input lie. They are packed behind the entries to go in one copy.
-struct batch_packing {
-    std::size_t entries = 0;
-    std::size_t input_offset = 0;
-    std::size_t prompt_offset = 0;
-    std::size_t bytes = 0;
-
-    batch_packing(const batch_shape& shape, int count, bool prefill)
-        : entries(static_cast<std::size_t>(count)),
-          input_offset(round_up<std::size_t>(entries * sizeof(batch_entry), 256)),
-          prompt_offset(round_up<std::size_t>(
-              input_offset + byte_size(entries, shape.input_bytes, "batch_loop"), 256)),
-          bytes(prompt_offset + (prefill ? entries * shape.token_bytes : 0)) {}
-};
-
-/// Runs a batch_scheduler's steps through a loop driver. Its typed front supplies the pure
-/// virtuals.
-class batch_core : public loop_client {
+/// What a `batch_loop` owns: it runs a scheduler's steps through a driver. `Front` is that class.
+template <class Front, class Token, class Input, class Mask>
+class batch_core final : loop_client {
 public:
-    std::size_t submit(const void* prompt, std::size_t length, int max_tokens) {
+    batch_core(const typename Front::sizes& counts, typename Front::callbacks& calls,
+               const loop_options& chosen)
+        : counts_(counts), calls_(std::move(calls)),
+          driver_(proved_loop_schedule<Front>(true, counts.mask != 0), checked_layout(), chosen),
+          scheduler_(counts.rows, calls_), plans_(chosen.depth) {}
+
+    std::size_t submit(std::span<const Token> prompt, int max_tokens) {
         constexpr const char* operation = "batch_loop::submit";
-        if (length == 0) refuse(operation, "the prompt is empty; give at least one token");
+        if (prompt.empty()) refuse(operation, "the prompt is empty; give at least one token");
         if (max_tokens < 1) refuse(operation, "max_tokens is %d; ask for at least 1", max_tokens);
-        if (length + static_cast<std::size_t>(max_tokens) >
-            static_cast<std::size_t>(shape_.positions))
+        if (std::cmp_greater(prompt.size(), counts_.positions - max_tokens))
             refuse(operation,
                    "a prompt of %zu tokens and %d more exceed the %d positions of a row; ask for "
                    "fewer, or build the loop with more",
-                   length, max_tokens, shape_.positions);
-        batch_request request{.final_length = static_cast<int>(length) + max_tokens};
-        request.append(prompt, static_cast<int>(length), static_cast<int>(shape_.token_bytes));
-        return scheduler_.requests().add(std::move(request));
+                   prompt.size(), max_tokens, counts_.positions);
+        const int length = static_cast<int>(prompt.size());
+        std::string bytes(reinterpret_cast<const char*>(prompt.data()), prompt.size_bytes());
+        return scheduler_.requests.add({0, length, length + max_tokens, std::move(bytes)});
     }
 
     bool cancel(std::size_t id) {
-        batch_request* const request = scheduler_.requests().find(id);
+        batch_request* const request = scheduler_.requests.find(id);
         if (request != nullptr) scheduler_.end(*request, request_end::cancelled);
         return request != nullptr;
     }
 
-    bool hold_back(std::size_t id, bool held) noexcept {
-        batch_request* const request = scheduler_.requests().find(id);
-        if (request == nullptr || request->held_back == held) return false;
-        request->held_back = held;
-        scheduler_.unseat(*request);
+    bool set_preempted(std::size_t id, bool preempted) noexcept {
+        batch_request* const request = scheduler_.requests.find(id);
+        if (request == nullptr || request->preempted == preempted) return false;
+        request->preempted = preempted;
+        scheduler_.evict(*request);
         return true;
     }
 
@@ -69,116 +50,133 @@ public:
 
     const loop_driver& driver() const noexcept { return driver_; }
 
-protected:
-    batch_core(loop_schedule schedule, const batch_shape& shape, const loop_options& chosen,
-               batch_scheduler::callbacks calls)
-        : shape_(checked(shape)), scheduler_(shape.rows, std::move(calls)), lineups_(chosen.depth),
-          driver_(std::move(schedule), layout_for(shape), chosen) {}
-    ~batch_core() = default;
-
-    virtual bool poll(bool idle) = 0;
-    virtual void fill_input(const batch_entry& entry, char* input) = 0;
-    virtual void fill_mask(const batch_entry& entry, char* mask) = 0;
-    virtual bool deliver(const batch_entry& entry, const char* token) = 0;
-
-    const batch_lineup& lineup_of(const loop_pass& pass) const { return lineups_[pass.slot]; }
-
-    batch_packing packing_of(const batch_lineup& lineup) const {
-        return {shape_, lineup.prefill ? lineup.rows[0].position + 1 : lineup.rows.size(),
-                lineup.prefill};
-    }
-
 private:
-    static batch_shape checked(const batch_shape& shape) {
+    /// The parts of a step's input are packed behind its entries, to go in one copy.
+    struct packing {
+        std::size_t entries = 0;
+        std::size_t input_offset = 0;
+        std::size_t prompt_offset = 0;
+        std::size_t bytes = 0;
+    };
+
+    packing pack(int count, bool prefill) const {
+        constexpr std::size_t alignment = 256;
+        const auto entries = static_cast<std::size_t>(count);
+        const std::size_t input = round_up(entries * sizeof(batch_entry), alignment);
+        const std::size_t prompt =
+            round_up(input + byte_size(entries, input_bytes_, "batch_loop"), alignment);
+        return {entries, input, prompt, prompt + (prefill ? entries * sizeof(Token) : 0)};
+    }
+    packing pack(const batch_plan& step) const {
+        return pack(step.prefill ? step.rows[0].position + 1 : step.rows.size(), step.prefill);
+    }
+
+    loop_layout checked_layout() const {
         constexpr int most_rows = 1 << 20;
-        if (shape.rows < 1 || shape.rows > most_rows)
-            refuse("batch_loop", "rows is %d; give 1 to %d", shape.rows, most_rows);
-        const int most_positions = INT_MAX / 2 / static_cast<int>(shape.token_bytes);
-        if (shape.positions < 2 || shape.positions > most_positions)
+        if (counts_.rows < 1 || counts_.rows > most_rows)
+            refuse("batch_loop", "rows is %d; give 1 to %d", counts_.rows, most_rows);
+        constexpr int most_positions = INT_MAX / 2 / sizeof(Token);
+        if (counts_.positions < 2 || counts_.positions > most_positions)
             refuse("batch_loop", "positions is %d; give 2 to %d, for a prompt and its answer",
-                   shape.positions, most_positions);
-        return shape;
+                   counts_.positions, most_positions);
+        const auto rows = static_cast<std::size_t>(counts_.rows);
+        return {{pack(std::max(counts_.rows, counts_.positions), true).bytes,
+                 byte_size(rows, mask_bytes_, "batch_loop"), rows * sizeof(Token)},
+                rows * sizeof(Token)};
     }
 
-    static loop_layout layout_for(const batch_shape& shape) {
-        const auto rows = static_cast<std::size_t>(shape.rows);
-        return {{batch_packing(shape, std::max(shape.rows, shape.positions), true).bytes,
-                 byte_size(rows, shape.mask_bytes, "batch_loop"), rows * shape.token_bytes},
-                rows * shape.token_bytes};
-    }
-
-    bool line_up(batch_lineup& next) {
+    bool poll_and_schedule(batch_plan& next) {
         for (;;) {
-            scheduler_.settle();
-            const bool more_may_come = poll(scheduler_.idle());
-            if (scheduler_.line_up(next)) return true;
+            scheduler_.notify();
+            const bool more_may_come = calls_.poll && calls_.poll(scheduler_.idle());
+            if (scheduler_.schedule(next)) return true;
             if (scheduler_.any_in_flight() || (!more_may_come && scheduler_.idle())) return false;
         }
     }
 
-    bool prepare(const loop_ring& ring, loop_pass& pass) final {
-        batch_lineup& next = lineups_[pass.slot];
-        if (!line_up(next)) return false;
-        const batch_packing packing = packing_of(next);
+    bool prepare(loop_pass& pass) override {
+        batch_plan& next = plans_[pass.slot];
+        if (!poll_and_schedule(next)) return false;
+        const packing parts = pack(next);
         const auto rows = static_cast<std::size_t>(next.rows.size());
-        pass.used = {packing.bytes, rows * shape_.mask_bytes, rows * shape_.token_bytes};
+        pass.used = {parts.bytes, rows * mask_bytes_, rows * sizeof(Token)};
         // Prompts seldom have the same length, so a graph of one would seldom be used again.
         pass.variant = next.prefill ? none : next.rows.size();
 
-        char* const staged = ring.at(pass.slot, loop_buffer::pinned_input);
+        const std::span<char> staged = pass.at(loop_buffer::pinned_input);
+        const auto inputs = span_at<pinned_span<Input>>(staged.subspan(parts.input_offset));
         if (next.prefill)
-            std::memcpy(staged + packing.prompt_offset,
-                        scheduler_.holder_of(next.rows[0].row)->tokens.begin(),
-                        packing.entries * shape_.token_bytes);
-        for (std::size_t i = 0; i < packing.entries; ++i) {
+            scheduler_.request_in(next.rows[0].row)
+                ->tokens.copy(&staged[parts.prompt_offset], parts.entries * sizeof(Token));
+        for (std::size_t i = 0; i < parts.entries; ++i) {
             batch_entry entry = next.rows[next.prefill ? 0 : static_cast<int>(i)];
             if (next.prefill) entry.position = static_cast<int>(i);
-            std::memcpy(staged + i * sizeof entry, &entry, sizeof entry);
-            if (shape_.input_bytes != 0)
-                fill_input(entry, staged + packing.input_offset + i * shape_.input_bytes);
+            std::memcpy(&staged[i * sizeof entry], &entry, sizeof entry);
+            if (calls_.prepare)
+                calls_.prepare(entry, inputs.subspan(i * counts_.input, counts_.input));
         }
         return true;
     }
 
-    void mask(const loop_ring& ring, const loop_pass& pass) final {
-        char* staged = ring.at(pass.slot, loop_buffer::pinned_mask);
-        for (const batch_entry& entry : lineup_of(pass).rows) {
-            if (scheduler_.holder_of(entry.row) != nullptr)
-                fill_mask(entry, staged);
+    void enqueue(const loop_pass& pass, bool second) override {
+        const batch_plan& step = plans_[pass.slot];
+        const auto [count, input_offset, prompt_offset, bytes] = pack(step);
+        const auto rows = static_cast<std::size_t>(step.rows.size());
+        const std::span<char> packed = pass.at(loop_buffer::input).first(bytes);
+        const auto entries = span_at<device_span<batch_entry>>(packed).first(count);
+        (second ? calls_.sample : calls_.compute)(
+            {pass.ring->compute(), pass.slot, step.prefill, entries,
+             entries.subspan(count - rows, rows),
+             span_at<device_span<Input>>(packed.subspan(input_offset, count * input_bytes_)),
+             span_at<device_span<Mask>>(
+                 pass.at(loop_buffer::mask).first(second ? pass.used.mask : 0)),
+             span_at<device_span<Token>>(packed.subspan(prompt_offset)),
+             span_at<device_span<Token>>(pass.ring->feedback_after(0)),
+             span_at<device_span<Token>>(pass.at(loop_buffer::output)).first(rows)});
+    }
+
+    void mask(const loop_pass& pass) override {
+        std::span<char> rest = pass.at(loop_buffer::pinned_mask);
+        for (const batch_entry& entry : plans_[pass.slot].rows) {
+            if (scheduler_.request_in(entry.row) != nullptr)
+                calls_.mask(entry, span_at<pinned_span<Mask>>(rest.first(mask_bytes_)));
             else
-                std::memset(staged, 0, shape_.mask_bytes);
-            staged += shape_.mask_bytes;
+                std::memset(rest.data(), 0, mask_bytes_);
+            rest = rest.subspan(mask_bytes_);
         }
     }
 
-    bool commit(const loop_ring& ring, const loop_pass& pass, loop_report& report) final {
-        const char* token = ring.at(pass.slot, loop_buffer::pinned_output);
-        for (const batch_entry& entry : lineup_of(pass).rows) {
-            batch_request* const request = scheduler_.holder_of(entry.row);
+    bool commit(const loop_pass& pass, loop_report& report) override {
+        const Token* token =
+            span_at<pinned_span<Token>>(pass.at(loop_buffer::pinned_output)).data();
+        for (const batch_entry& entry : plans_[pass.slot].rows) {
+            batch_request* const request = scheduler_.request_in(entry.row);
             ++(request != nullptr ? report.results : report.zombies);
             if (request != nullptr) accept(*request, entry, token);
-            token += shape_.token_bytes;
+            ++token;
         }
-        scheduler_.retire(lineup_of(pass));
+        scheduler_.retire(plans_[pass.slot]);
         return true;
     }
 
     // A token whose commit throws is not kept, so the next run offers it again.
-    void accept(batch_request& request, const batch_entry& entry, const char* token) {
-        const bool goes_on = deliver(entry, token);
-        request.append(token, 1, static_cast<int>(shape_.token_bytes));
-        if (!goes_on)
-            scheduler_.end(request, request_end::stopped);
-        else if (request.length == request.final_length)
-            scheduler_.end(request, request_end::length);
+    void accept(batch_request& request, const batch_entry& entry, const Token* token) {
+        const bool goes_on = calls_.commit(entry, *token);
+        request.tokens.append(reinterpret_cast<const char*>(token), sizeof(Token));
+        if (++request.length == request.final_length || !goes_on)
+            scheduler_.end(request, goes_on ? request_end::length : request_end::stopped);
     }
 
-    void abandon_run() noexcept final { scheduler_.vacate(); }
+    void abandon_run() noexcept override { scheduler_.evict_all(); }
 
-    batch_shape shape_;
-    batch_scheduler scheduler_;
-    list<batch_lineup> lineups_; ///< By slot.
+    typename Front::sizes counts_;
+    typename Front::callbacks calls_;
+    std::size_t input_bytes_ =
+        byte_size(counts_.input, sizeof(Input), "batch_loop");                     ///< An entry's.
+    std::size_t mask_bytes_ = byte_size(counts_.mask, sizeof(Mask), "batch_loop"); ///< A row's.
     loop_driver driver_;
+    batch_scheduler<typename Front::callbacks> scheduler_;
+    list<batch_plan> plans_; ///< By slot.
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -1,21 +1,16 @@
 #pragma once
 
+#include <sluice/engine/user_callback.hpp>
 #include <sluice/loop/detail/run.hpp>
+#include <sluice/trace/plan_description.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
-inline loop_options choose_loop_options(loop_options given, const char* what) {
-    constexpr int deepest = 64;
-    if (given.depth < 0 || given.depth > deepest)
-        refuse(what, "depth is %d; give 1 to block, 2 to %d to run ahead, or 0 to choose",
-               given.depth, deepest);
-    if (given.depth == 0) given.depth = 2;
-    return given;
-}
-
-/// Refuses callbacks that are missing, or that disagree with the sizes.
+/// Refuses callbacks that are missing or disagree with the sizes, and a depth out of range. Returns
+/// the options, with what was left open chosen.
 template <class Sizes, class Callbacks>
-void require_loop_callbacks(const Sizes& sizes, const Callbacks& calls, const char* what) {
+loop_options checked_loop_options(const Sizes& sizes, const Callbacks& calls, loop_options given,
+                                  const char* what) {
     if (!calls.compute) refuse(what, "there is no compute callback; give one");
     if (!calls.commit) refuse(what, "there is no commit callback; give one");
     if ((sizes.input != 0) != static_cast<bool>(calls.prepare))
@@ -24,6 +19,12 @@ void require_loop_callbacks(const Sizes& sizes, const Callbacks& calls, const ch
     if (split != static_cast<bool>(calls.mask) || split != static_cast<bool>(calls.sample))
         refuse(what, "a mask size, a mask callback and a sample callback go together; give all "
                      "three or none");
+    constexpr int deepest = 64;
+    if (given.depth < 0 || given.depth > deepest)
+        refuse(what, "depth is %d; give 1 to block, 2 to %d to run ahead, or 0 to choose",
+               given.depth, deepest);
+    if (given.depth == 0) given.depth = 2;
+    return given;
 }
 
 /// What lasts from run to run, and all that surrounds one. It needs no GPU before the first.
@@ -59,7 +60,9 @@ public:
             client.begin_run(*ring_);
             loop_run(schedule_, options_, *ring_, client, issuer, report).drive();
             drain_all();
-            require_intact_guards();
+            if (const int buffer = ring_->overrun_buffer(); buffer != none)
+                refuse("shaking a loop", "a step wrote outside the %s buffer; stay within its span",
+                       names_.buffers[buffer].c_str());
             client.end_run(*ring_, report);
             drain_all();
         } catch (...) {
@@ -86,13 +89,6 @@ private:
         ring_.emplace(compute, layout_, options_.depth, options_.debug.shake_seed != 0);
         steps_.streams = std::move(streams);
         steps_.events = std::move(events);
-    }
-
-    void require_intact_guards() const {
-        const int buffer = ring_->overrun_buffer();
-        if (buffer == none) return;
-        refuse("shaking a loop", "a step wrote outside the %s buffer; stay within its span",
-               names_.buffers[buffer].c_str());
     }
 
     loop_schedule schedule_;

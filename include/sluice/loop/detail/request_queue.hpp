@@ -1,12 +1,11 @@
 #pragma once
 
 #include <sluice/detail/plan/plan.hpp>
-#include <sluice/detail/support/list.hpp>
 #include <sluice/loop/batch_entry.hpp>
 
-#include <algorithm>
-#include <cstring>
-#include <memory>
+#include <map>
+#include <optional>
+#include <string>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -14,61 +13,50 @@ struct batch_request {
     std::size_t id = 0;
     int length = 0; ///< The prompt's tokens and the committed ones, from which it can resume.
     int final_length = 0;
-    list<char> tokens{};
+    std::string tokens{}; ///< Their bytes.
     int row = none;
-    bool held_back = false; ///< Preempted by the user, and not yet resumed.
-    bool ended = false;
-    request_end why = request_end::stopped;
+    bool preempted = false; ///< By the user, and not yet resumed.
+    std::optional<request_end> ended{};
 
-    bool waiting() const noexcept { return row == none && !held_back && !ended; }
-
-    void append(const void* first, int count, int token_bytes) {
-        tokens.resize((length + count) * token_bytes);
-        std::memcpy(&tokens[length * token_bytes], first,
-                    static_cast<std::size_t>(count) * static_cast<std::size_t>(token_bytes));
-        length += count;
-    }
+    bool is_waiting() const noexcept { return row == none && !preempted && !ended; }
 };
 
-/// The unfinished requests, oldest first. Each keeps its address.
+/// The unfinished requests. Each keeps its address, and no call's cost grows faster than the
+/// logarithm of their number. A template, so that a file with no batch loop compiles no map.
+template <class Request = batch_request>
 class request_queue {
 public:
-    std::size_t add(batch_request request) {
+    std::size_t add(Request request) {
         request.id = next_id_;
-        requests_.push_back(std::make_unique<batch_request>(std::move(request)));
+        waiting_.emplace_hint(waiting_.end(), next_id_, std::move(request));
         return next_id_++;
     }
 
     /// Null if it is over, or never was.
-    batch_request* find(std::size_t id) const noexcept {
-        const int at = place_of(id);
-        if (at == requests_.size() || requests_[at]->id != id || requests_[at]->ended)
-            return nullptr;
-        return requests_[at].get();
+    Request* find(std::size_t id) noexcept {
+        by_id& place = waiting_.contains(id) ? waiting_ : others_;
+        const auto found = place.find(id);
+        return found == place.end() || found->second.ended ? nullptr : &found->second;
     }
 
-    batch_request* oldest_waiting() const noexcept {
-        for (const std::unique_ptr<batch_request>& each : requests_)
-            if (each->waiting()) return each.get();
-        return nullptr;
+    Request* oldest_waiting() noexcept {
+        return waiting_.empty() ? nullptr : &waiting_.begin()->second;
     }
 
-    void erase(std::size_t id) {
-        for (int i = place_of(id) + 1; i < requests_.size(); ++i)
-            requests_[i - 1] = std::move(requests_[i]);
-        requests_.resize(requests_.size() - 1);
+    /// Call it after a change to what `is_waiting` depends on.
+    void update(const Request& request) noexcept {
+        const bool waits = request.is_waiting();
+        (waits ? waiting_ : others_).insert((waits ? others_ : waiting_).extract(request.id));
     }
+
+    /// For a request that has ended.
+    void erase(std::size_t id) noexcept { others_.erase(id); }
 
 private:
-    int place_of(std::size_t id) const noexcept {
-        const auto is_older = [id](const std::unique_ptr<batch_request>& each) {
-            return each->id < id;
-        };
-        return static_cast<int>(std::partition_point(requests_.begin(), requests_.end(), is_older) -
-                                requests_.begin());
-    }
+    using by_id = std::map<std::size_t, Request>;
 
-    list<std::unique_ptr<batch_request>> requests_;
+    by_id waiting_;
+    by_id others_;
     std::size_t next_id_ = 0;
 };
 

@@ -20,49 +20,40 @@ struct loop_layout {
     int feedback_copies = 1; ///< Passes take them in turn.
 };
 
-/// The memory of a loop's slots, and of its feedback.
+/// The memory of a loop's slots, and of its feedback. It points into itself, so it never moves.
 class loop_ring {
 public:
     /// On the device of `compute`, the stream of the loop's kernels.
     loop_ring(stream_ref compute, const loop_layout& layout, int depth, bool guarded)
         : compute_(compute), pinned_(memory_kind::pinned, guarded),
           device_(memory_kind::device, guarded),
-          regions_(depth, list<int>(std::size(loop_buffers))) {
-        using namespace loop_buffer;
-        for (list<int>& slot : regions_) {
-            for (const auto& [buffer, bytes] :
-                 {std::pair(pinned_input, layout.slot.input), std::pair(input, layout.slot.input),
-                  std::pair(pinned_mask, layout.slot.mask), std::pair(mask, layout.slot.mask),
-                  std::pair(pinned_output, layout.slot.output),
-                  std::pair(output, layout.slot.output)})
-                slot[buffer] = (is_pinned(buffer) ? pinned_ : device_).place(bytes, buffer);
+          slots_(depth, list<region>(std::size(loop_buffers))) {
+        for (list<region>& slot : slots_) {
+            const auto place = [&](int on_host, int on_device, std::size_t bytes) {
+                slot[on_host] = {&pinned_, pinned_.place(bytes, on_host)};
+                slot[on_device] = {&device_, device_.place(bytes, on_device)};
+            };
+            place(loop_buffer::pinned_input, loop_buffer::input, layout.slot.input);
+            place(loop_buffer::pinned_mask, loop_buffer::mask, layout.slot.mask);
+            place(loop_buffer::pinned_output, loop_buffer::output, layout.slot.output);
         }
         for (int copy = 0; copy < layout.feedback_copies; ++copy)
-            feedback_.push_back(device_.place(layout.feedback_bytes, feedback));
+            feedback_.push_back(
+                {&device_, device_.place(layout.feedback_bytes, loop_buffer::feedback)});
         pinned_.reserve(compute);
         device_.reserve(compute);
     }
 
     stream_ref compute() const noexcept { return compute_; }
 
-    char* at(int slot, int buffer) const noexcept {
-        return arena_of(buffer).at(regions_[slot][buffer]);
-    }
-    std::size_t size_of(int buffer) const noexcept {
-        return arena_of(buffer).size_of(regions_[0][buffer]);
-    }
+    std::span<char> at(int slot, int buffer) const noexcept { return slots_[slot][buffer].bytes(); }
 
     /// The copy of the feedback that holds the result of so many passes.
-    char* feedback_after(std::size_t passes) const noexcept {
-        const std::size_t copy = passes % static_cast<std::size_t>(feedback_.size());
-        return device_.at(feedback_[static_cast<int>(copy)]);
+    std::span<char> feedback_after(std::size_t passes) const noexcept {
+        return feedback_[static_cast<int>(passes % static_cast<std::size_t>(feedback_.size()))]
+            .bytes();
     }
-
-    /// The copy that a pass overwrites; nothing if the feedback is updated in place.
-    std::span<char> feedback_written_by(std::size_t pass) const noexcept {
-        return {feedback_after(pass + 1),
-                feedback_.size() == 1 ? 0 : device_.size_of(feedback_[0])};
-    }
+    bool updates_feedback_in_place() const noexcept { return feedback_.size() == 1; }
 
     void arm_guards() const {
         pinned_.arm_guards(compute());
@@ -76,20 +67,18 @@ public:
     }
 
 private:
-    static bool is_pinned(int buffer) noexcept {
-        return buffer == loop_buffer::pinned_input || buffer == loop_buffer::pinned_mask ||
-               buffer == loop_buffer::pinned_output;
-    }
+    struct region {
+        const arena* owner = nullptr;
+        int index = 0;
 
-    const arena& arena_of(int buffer) const noexcept {
-        return is_pinned(buffer) ? pinned_ : device_;
-    }
+        std::span<char> bytes() const noexcept { return {owner->at(index), owner->size_of(index)}; }
+    };
 
     stream_ref compute_;
     arena pinned_;
     arena device_;
-    list<list<int>> regions_; ///< By slot, then buffer.
-    list<int> feedback_;
+    list<list<region>> slots_; ///< By slot, then buffer.
+    list<region> feedback_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -28,31 +28,30 @@ private:
     bool launch_next() {
         if (next_step_ != commit_step_) {
             if (awaits_a_commit(next_step_, begun_ - 1)) return false;
-            return issue(next_step_++, begun_ - 1);
+            loop_pass& newest = passes_[slot_of(begun_ - 1)];
+            if (step_at(next_step_).on_host) return run_on_host(next_step_++, newest);
+            issue_to_device(next_step_++, newest);
+            return true;
         }
-        // A slot is free only when its last holder is committed: the host lane's order.
-        if (begun_ - report_.steps == depth() || awaits_a_commit(0, begun_)) return false;
-        passes_[slot_of(begun_)] = {begun_, slot_of(begun_)};
-        if (!issue(0, begun_)) return false;
+        // A slot is free only when the pass that last used it is committed.
+        if (begun_ - report_.steps == issuer_.lag(reach::last_holder) || awaits_a_commit(0, begun_))
+            return false;
+        loop_pass& fresh = passes_[slot_of(begun_)] = {&ring_, begun_, slot_of(begun_)};
+        if (!run_on_host(0, fresh)) return false;
         ++begun_;
         next_step_ = 1;
         return true;
     }
 
-    bool commit_oldest() { return report_.steps != begun_ && issue(commit_step_, report_.steps); }
-
-    bool awaits_a_commit(int index, std::size_t pass) const {
-        for (const step_wait& wait : step_at(index).waits)
-            if (wait.step == commit_step_ && pass >= report_.steps + issuer_.lag(wait.of))
-                return true;
-        return false;
+    bool commit_oldest() {
+        return report_.steps != begun_ &&
+               run_on_host(commit_step_, passes_[slot_of(report_.steps)]);
     }
 
-    bool issue(int index, std::size_t pass) {
-        loop_pass& current = passes_[slot_of(pass)];
-        if (step_at(index).on_host) return run_on_host(index, current);
-        issue_to_device(index, current);
-        return true;
+    bool awaits_a_commit(int index, std::size_t pass) const {
+        return std::ranges::any_of(step_at(index).waits, [&](const step_wait& wait) {
+            return wait.step == commit_step_ && pass >= report_.steps + issuer_.lag(wait.of);
+        });
     }
 
     bool run_on_host(int index, loop_pass& pass) {
@@ -67,11 +66,11 @@ private:
         const double start = now();
         bool goes_on = true;
         if (schedule_.actions[index] == loop_action::prepare) {
-            if (!client_.prepare(ring_, pass)) return false;
+            if (!client_.prepare(pass)) return false;
         } else if (schedule_.actions[index] == loop_action::mask) {
-            client_.mask(ring_, pass);
+            client_.mask(pass);
         } else {
-            goes_on = client_.commit(ring_, pass, report_);
+            goes_on = client_.commit(pass, report_);
             ++report_.steps;
         }
         const double end = now();
@@ -85,14 +84,15 @@ private:
         if (step_at(index).lane == loop_lane::compute) {
             if (replay_ && pass.variant != none)
                 work.replay = graph_key{index, pass.slot, pass.variant};
-            return issuer_.issue(work, [&](stream_ref) { client_.enqueue(ring_, pass, action); });
+            return issuer_.issue(
+                work, [&](stream_ref) { client_.enqueue(pass, action == loop_action::sample); });
         }
         work.what.bytes = action == loop_action::upload        ? pass.used.input
                           : action == loop_action::upload_mask ? pass.used.mask
                                                                : pass.used.output;
         const list<buffer_access>& ends = step_at(index).accesses;
         issuer_.issue(work, [&](stream_ref on) {
-            copy_bytes(on, ring_.at(pass.slot, ends[1].buffer), ring_.at(pass.slot, ends[0].buffer),
+            copy_bytes(on, pass.at(ends[1].buffer).data(), pass.at(ends[0].buffer).data(),
                        work.what.bytes);
         });
     }
@@ -102,14 +102,12 @@ private:
         list<std::span<char>> all;
         if (!issuer_.is_shaking()) return all;
         for (const buffer_access& access : step_at(index).accesses)
-            if (access.mode == access_mode::write)
-                all.push_back({ring_.at(pass.slot, access.buffer), ring_.size_of(access.buffer)});
-        if (schedule_.actions[index] == loop_action::compute)
-            all.push_back(ring_.feedback_written_by(pass.index));
+            if (access.mode == access_mode::write) all.push_back(pass.at(access.buffer));
+        if (schedule_.actions[index] == loop_action::compute && !ring_.updates_feedback_in_place())
+            all.push_back(ring_.feedback_after(pass.index + 1));
         return all;
     }
 
-    std::size_t depth() const noexcept { return static_cast<std::size_t>(passes_.size()); }
     int slot_of(std::size_t pass) const noexcept { return issuer_.slot_of(pass); }
     const step& step_at(int index) const noexcept { return schedule_.steps.steps[index]; }
 

@@ -5,6 +5,8 @@
 #include <sluice/detail/plan/infer.hpp>
 #include <sluice/detail/plan/named_plan.hpp>
 
+#include <tuple>
+
 namespace SLUICE_NAMESPACE::detail {
 
 namespace loop_lane {
@@ -22,13 +24,14 @@ enum : int {
     feedback,  ///< Stands for all that one step leaves on the device for the next.
     committed, ///< Stands for all that the host learns from commits.
 };
-
 } // namespace loop_buffer
 
-inline constexpr std::pair<int, const char*> loop_lanes[] = {{loop_lane::upload, "upload"},
-                                                             {loop_lane::compute, "compute"},
-                                                             {loop_lane::download, "download"},
-                                                             {loop_lane::host, "host"}};
+/// Each lane's name, and what its steps spend their time on.
+inline constexpr std::tuple<int, const char*, activity> loop_lanes[] = {
+    {loop_lane::upload, "upload", activity::copy_in},
+    {loop_lane::compute, "compute", activity::kernel},
+    {loop_lane::download, "download", activity::copy_out},
+    {loop_lane::host, "host", activity::host_stage}};
 
 inline constexpr std::pair<int, const char*> loop_buffers[] = {
     {loop_buffer::pinned_input, "pinned input"},
@@ -42,10 +45,11 @@ inline constexpr std::pair<int, const char*> loop_buffers[] = {
 
 enum class loop_action { prepare, upload, compute, mask, upload_mask, sample, download, commit };
 
-/// Its first step is `prepare` and its last `commit`.
+/// Its first step is `prepare` and its last `commit`. A copy accesses its source, then its target.
 struct loop_schedule {
     plan steps{};
     list<loop_action> actions{}; ///< What each step does.
+    list<const char*> names{};
 };
 
 constexpr loop_schedule make_loop_schedule(bool uploads, bool split) {
@@ -54,92 +58,62 @@ constexpr loop_schedule make_loop_schedule(bool uploads, bool split) {
     made.steps.buffers[loop_buffer::feedback] = sharing::state;
     made.steps.buffers[loop_buffer::committed] = sharing::state;
 
-    const auto add = [&made](loop_action action, int lane) {
+    const auto add = [&made](loop_action action, const char* name, int lane,
+                             std::initializer_list<buffer_access> accesses) {
         made.actions.push_back(action);
+        made.names.push_back(name);
         made.steps.add_step(lane, lane == loop_lane::host);
+        for (const buffer_access& access : accesses)
+            if (access.buffer != none) made.steps.steps.back().accesses.push_back(access);
     };
-    const auto touch = [&made](access_mode mode, int buffer) {
-        made.steps.steps.back().accesses.push_back({buffer, mode});
-    };
-    const auto add_copy = [&](loop_action action, int lane, int source, int target) {
-        add(action, lane);
-        touch(access_mode::read, source);
-        touch(access_mode::write, target);
-    };
+    using namespace loop_buffer;
+    constexpr auto read = access_mode::read, write = access_mode::write,
+                   update = access_mode::update;
+    const buffer_access reads_input{uploads ? input : none, read};
 
-    add(loop_action::prepare, loop_lane::host);
-    if (uploads) {
-        touch(access_mode::write, loop_buffer::pinned_input);
-        add_copy(loop_action::upload, loop_lane::upload, loop_buffer::pinned_input,
-                 loop_buffer::input);
-    }
-
-    add(loop_action::compute, loop_lane::compute);
-    if (uploads) touch(access_mode::read, loop_buffer::input);
-    touch(access_mode::update, loop_buffer::feedback);
-    touch(access_mode::write, loop_buffer::output);
-
+    add(loop_action::prepare, "prepare", loop_lane::host, {{uploads ? pinned_input : none, write}});
+    if (uploads)
+        add(loop_action::upload, "upload", loop_lane::upload,
+            {{pinned_input, read}, {input, write}});
+    add(loop_action::compute, "compute", loop_lane::compute,
+        {reads_input, {feedback, update}, {output, write}});
     if (split) {
-        add_copy(loop_action::mask, loop_lane::host, loop_buffer::committed,
-                 loop_buffer::pinned_mask);
-        add_copy(loop_action::upload_mask, loop_lane::upload, loop_buffer::pinned_mask,
-                 loop_buffer::mask);
-        add(loop_action::sample, loop_lane::compute);
-        if (uploads) touch(access_mode::read, loop_buffer::input);
-        touch(access_mode::read, loop_buffer::mask);
-        touch(access_mode::update, loop_buffer::feedback);
-        touch(access_mode::update, loop_buffer::output);
+        add(loop_action::mask, "mask", loop_lane::host, {{committed, read}, {pinned_mask, write}});
+        add(loop_action::upload_mask, "upload mask", loop_lane::upload,
+            {{pinned_mask, read}, {mask, write}});
+        add(loop_action::sample, "sample", loop_lane::compute,
+            {reads_input, {mask, read}, {feedback, update}, {output, update}});
     }
-
-    add_copy(loop_action::download, loop_lane::download, loop_buffer::output,
-             loop_buffer::pinned_output);
-    add(loop_action::commit, loop_lane::host);
-    touch(access_mode::read, loop_buffer::pinned_output);
-    touch(access_mode::update, loop_buffer::committed);
+    add(loop_action::download, "download", loop_lane::download,
+        {{output, read}, {pinned_output, write}});
+    add(loop_action::commit, "commit", loop_lane::host,
+        {{pinned_output, read}, {committed, update}});
 
     infer_waits(made.steps);
     return made;
 }
 
-template <bool Uploads, bool Split>
-loop_schedule proved_loop_schedule() {
-    static_assert(check_plan(make_loop_schedule(Uploads, Split).steps).accepted(),
+/// `Front` delays the proofs, so that a file with no loop in it does not pay for them.
+template <class Front, bool Yes = sizeof(Front*) != 0>
+loop_schedule proved_loop_schedule(bool uploads, bool split) {
+    static_assert(check_plan(make_loop_schedule(Yes, Yes).steps).accepted() &&
+                      check_plan(make_loop_schedule(Yes, !Yes).steps).accepted() &&
+                      check_plan(make_loop_schedule(!Yes, Yes).steps).accepted() &&
+                      check_plan(make_loop_schedule(!Yes, !Yes).steps).accepted(),
                   "sluice: the loop's schedule has a race");
-    return make_loop_schedule(Uploads, Split);
-}
-
-/// A template, so that a file with no loop in it does not pay for the proofs.
-template <class Front>
-loop_schedule loop_schedule_for(bool uploads, bool split) {
-    constexpr bool yes = sizeof(Front*) != 0;
-    if (split)
-        return uploads ? proved_loop_schedule<yes, yes>() : proved_loop_schedule<!yes, yes>();
-    return uploads ? proved_loop_schedule<yes, !yes>() : proved_loop_schedule<!yes, !yes>();
-}
-
-inline step_label label_of(loop_action action) {
-    switch (action) {
-    case loop_action::prepare: return {"prepare", activity::host_stage};
-    case loop_action::upload: return {"upload", activity::copy_in};
-    case loop_action::compute: return {"compute", activity::kernel};
-    case loop_action::mask: return {"mask", activity::host_stage};
-    case loop_action::upload_mask: return {"upload mask", activity::copy_in};
-    case loop_action::sample: return {"sample", activity::kernel};
-    case loop_action::download: return {"download", activity::copy_out};
-    case loop_action::commit: break;
-    }
-    return {"commit", activity::host_stage};
+    return make_loop_schedule(uploads, split);
 }
 
 inline named_plan name_loop_schedule(const loop_schedule& schedule) {
-    named_plan names{schedule.steps,
-                     list<std::string>(std::size(loop_lanes)),
-                     list<std::string>(std::size(loop_buffers)),
-                     {},
-                     "step"};
-    for (const auto& [lane, name] : loop_lanes) names.lanes[lane] = name;
+    named_plan names{.schedule = schedule.steps, .pass = "step"};
+    names.lanes.resize(std::size(loop_lanes));
+    names.buffers.resize(std::size(loop_buffers));
+    list<activity> kinds(names.lanes.size());
+    for (const auto& [lane, name, kind] : loop_lanes)
+        std::tie(names.lanes[lane], kinds[lane]) = std::pair(name, kind);
     for (const auto& [buffer, name] : loop_buffers) names.buffers[buffer] = name;
-    for (const loop_action action : schedule.actions) names.steps.push_back(label_of(action));
+    for (int i = 0; i < schedule.names.size(); ++i)
+        names.steps.push_back({schedule.names[i], kinds[schedule.steps.steps[i].lane]});
     return names;
 }
 

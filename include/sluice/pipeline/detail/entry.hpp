@@ -7,6 +7,7 @@
 #include <sluice/detail/plan/named_plan.hpp>
 #include <sluice/pipeline/detail/declare/run_arguments.hpp>
 #include <sluice/pipeline/detail/declare/spec.hpp>
+#include <sluice/trace/plan_description.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 

@@ -2,6 +2,7 @@
 
 // The Trace Event Format, which Perfetto and chrome://tracing read.
 
+#include <sluice/trace/detail/activity_style.hpp>
 #include <sluice/trace/detail/timeline.hpp>
 #include <sluice/trace/detail/wording.hpp>
 
@@ -19,26 +20,16 @@ public:
                        R"("args":{"name":%s}})",
                        run.dropped, json_quoted(run.title.empty() ? "sluice" : run.title).c_str());
         for (const lane_records& lane : by_lane(run)) write_lane(lane);
-        write_issuing();
+        add_thread("issuing");
+        for (const record& each : run_.records)
+            if (each.device != none)
+                add_slice(each, threads_, "issue", each.issue_start, each.issue_end, {});
         text_ += "]}\n";
     }
 
     std::string take() noexcept { return std::move(text_); }
 
 private:
-    static const char* category_of(activity kind) noexcept {
-        switch (kind) {
-        case activity::copy_in: return "copy_in";
-        case activity::copy_out: return "copy_out";
-        case activity::kernel: return "kernel";
-        case activity::staging: return "staging";
-        case activity::host_stage: return "host_stage";
-        case activity::source: return "source";
-        case activity::sink: return "sink";
-        default: return "bookkeeping";
-        }
-    }
-
     void add_thread(const std::string& name) {
         ++threads_;
         text_ += format(",\n"
@@ -50,9 +41,7 @@ private:
     }
 
     // Both ends are rounded before they are subtracted, so that slices that touch do not overlap.
-    double nanoseconds(double time) const noexcept {
-        return __builtin_round(1e9 * (time - origin_));
-    }
+    double nanoseconds(double time) const noexcept { return std::round(1e9 * (time - origin_)); }
 
     void add_slice(const record& each, int thread, const char* category, double start, double end,
                    const std::string& more_arguments) {
@@ -67,25 +56,19 @@ private:
 
     // Slices of one thread may not overlap, so a lane gets as many threads as it needs.
     void write_lane(const lane_records& lane) {
-        const tracks dealt(lane.records);
+        const std::vector<int> tracks = assign_tracks(lane.records);
         const int first = threads_ + 1;
-        for (int track = 0; track < dealt.count; ++track) add_thread(run_.names.lanes[lane.lane]);
+        for (int last = std::ranges::max(tracks); last >= 0; --last)
+            add_thread(run_.names.lanes[lane.lane]);
         for (std::size_t i = 0; i < lane.records.size(); ++i) {
             const record& each = *lane.records[i];
-            add_slice(each, first + dealt.of[i], category_of(run_.label_of(each).kind), each.start,
-                      each.end,
-                      each.device != none
-                          ? format(R"(,"bytes":%zu,"device":%d)", each.bytes, each.device)
-                          : format(R"(,"bytes":%zu,"thread_us":%s)", each.bytes,
-                                   decimal(1e6 * each.busy, 3).c_str()));
+            const std::string where = each.device != none
+                                          ? format(R"("device":%d)", each.device)
+                                          : R"("thread_us":)" + decimal(1e6 * each.busy, 3);
+            add_slice(each, first + tracks[i], style_of(run_.label_of(each).kind).category,
+                      each.start, each.end,
+                      format(R"(,"bytes":%zu,%s)", each.bytes, where.c_str()));
         }
-    }
-
-    void write_issuing() {
-        add_thread("issuing");
-        for (const record& each : run_.records)
-            if (each.device != none)
-                add_slice(each, threads_, "issue", each.issue_start, each.issue_end, {});
     }
 
     const timeline& run_;

@@ -4,6 +4,8 @@
 #include <sluice/resource/stream.hpp>
 #include <sluice/trace/detail/record_ring.hpp>
 
+#include <cmath>
+
 namespace SLUICE_NAMESPACE::detail {
 
 /// Times one device's steps with events, and puts them on the host's clock by way of an anchor: an
@@ -19,18 +21,18 @@ public:
     int device() const noexcept { return idle_.device(); }
 
     /// Drops the anchor and what is unread, but keeps their events for the next run.
-    void forget() noexcept {
+    void reset() noexcept {
         oldest_ = next_ = 0;
         anchor_renewed_ = 0;
     }
 
-    bool is_set() const noexcept { return anchor_renewed_ != 0; }
+    bool is_calibrated() const noexcept { return anchor_renewed_ != 0; }
 
     /// Sets the anchor, and returns by how much its time may be off.
-    double set() {
-        double error = __builtin_inf();
+    double calibrate() {
+        double error = HUGE_VAL;
         for (int tries = 0; tries < 5 && error > 15e-6; ++tries) {
-            stamp& probe = vacant();
+            stamp& probe = next_stamp();
             const double before = now();
             record(probe.end, idle_);
             event_ref(probe.end.get()).sync();
@@ -45,7 +47,7 @@ public:
 
     void begin_step(stream_ref on) {
         if (now() - anchor_renewed_ > anchor_lifetime) renew_anchor();
-        record(vacant().begin, on);
+        record(next_stamp().begin, on);
     }
 
     /// `number` is the step's in the ring of records.
@@ -81,7 +83,7 @@ private:
         require(api::record_event(point.get(), on), "timing a step");
     }
 
-    stamp& vacant() {
+    stamp& next_stamp() {
         if (next_ - oldest_ == most_unread) require(read_oldest(), "timing a step");
         if (next_ == stamps_.size() && next_ < most_unread) stamps_.emplace_back();
         return stamps_[next_ % most_unread];
@@ -94,14 +96,14 @@ private:
 
     // It does not wait for long: the idle stream may share a hardware queue with a busy one.
     void renew_anchor() {
-        stamp& probe = vacant();
+        stamp& probe = next_stamp();
         probe.is_anchor = true;
         probe.earliest = anchor_renewed_ = now();
         record(probe.end, idle_);
         bool passed = false;
         while (!passed && now() - probe.earliest < 50e-6)
             passed = event_ref(probe.end.get()).ready();
-        probe.latest = passed ? now() : __builtin_inf();
+        probe.latest = passed ? now() : HUGE_VAL;
         ++next_;
     }
 
@@ -123,7 +125,7 @@ private:
         if (const status failed = time_of(oldest.end, end)) return failed;
         if (step == nullptr) {
             // Corrected only as far as drift is proved, so that the timeline does not jump.
-            move_anchor(oldest, std::min(std::max(end, oldest.earliest), oldest.latest));
+            move_anchor(oldest, std::clamp(end, oldest.earliest, oldest.latest));
             return status_code::success;
         }
         if (const status failed = time_of(oldest.begin, start)) return failed;

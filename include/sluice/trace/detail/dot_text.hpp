@@ -1,9 +1,7 @@
 #pragma once
 
-#include <sluice/detail/config.hpp>
+#include <sluice/detail/support/text.hpp>
 
-#include <cstddef>
-#include <string>
 #include <string_view>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -25,29 +23,36 @@ constexpr std::size_t character_length(std::string_view text) {
     return code < lowest || code > 0x10ffff || reserved ? 0 : length;
 }
 
+/// Joins what `escape(character, is_valid)` returns for each character of `text`. A byte that
+/// `character_length` rejects is a character of its own.
+template <class Escape>
+std::string escaped(std::string_view text, Escape escape) {
+    std::string result;
+    while (!text.empty()) {
+        const std::size_t length = character_length(text);
+        const std::string_view character = text.substr(0, length == 0 ? 1 : length);
+        result += escape(character, length != 0);
+        text.remove_prefix(character.size());
+    }
+    return result;
+}
+
 /// `text` as a Graphviz label, quotes included, for any shape but `record`. A newline breaks the
 /// line, and a byte that is no printable UTF-8 becomes U+FFFD.
 inline std::string dot_quoted(std::string_view text) {
     // dot reads no string longer than 16 KiB, but joins strings with a plus.
     constexpr std::size_t longest_string = 4096;
-    std::string quoted = "\"";
-    for (std::size_t string_start = 0; !text.empty();) {
-        if (quoted.size() - string_start > longest_string) {
-            quoted += "\" + \"";
-            string_start = quoted.size();
-        }
-        const std::size_t length = character_length(text);
-        switch (text[0]) {
-        case '"': quoted += "\\\""; break;
-        case '\\': quoted += "\\\\"; break;
-        case '\n': quoted += "\\n"; break;
-        case '&': quoted += "&amp;"; break;
-        default: quoted += length == 0 ? "\xef\xbf\xbd" : text.substr(0, length);
-        }
-        text.remove_prefix(length == 0 ? 1 : length);
-    }
-    quoted += '"';
-    return quoted;
+    std::size_t length = 1;
+    const auto escape = [&length](std::string_view character, bool is_valid) {
+        std::string shown(is_valid ? character : "\xef\xbf\xbd");
+        if (shown == "\"" || shown == "\\") shown.insert(0, 1, '\\');
+        if (shown == "\n") shown = "\\n";
+        if (shown == "&") shown = "&amp;";
+        const bool starts_string = length > longest_string;
+        length = (starts_string ? 0 : length) + shown.size();
+        return starts_string ? "\" + \"" + shown : shown;
+    };
+    return format("\"%s\"", escaped(text, escape).c_str());
 }
 
 } // namespace SLUICE_NAMESPACE::detail

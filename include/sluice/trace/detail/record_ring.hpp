@@ -9,7 +9,8 @@ class record_ring {
 public:
     static constexpr std::size_t default_capacity = std::size_t{1} << 18;
 
-    explicit record_ring(std::size_t capacity) noexcept : capacity_(capacity) {}
+    explicit record_ring(std::size_t capacity) noexcept
+        : capacity_(capacity != 0 ? capacity : default_capacity) {}
 
     void restart() {
         kept_.clear();

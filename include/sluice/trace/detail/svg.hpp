@@ -3,7 +3,7 @@
 // Timelines as one picture. It has no background, and only colours that read on white and on
 // black alike: a page's theme need not be the one that its images are told of.
 
-#include <sluice/trace/report.hpp>
+#include <sluice/trace/detail/make_report.hpp>
 
 namespace SLUICE_NAMESPACE::detail::traces {
 
@@ -35,21 +35,6 @@ private:
     static constexpr int most_tracks = 32;
     static constexpr const char* ink = "#737b85";
 
-    /// Odd passes get the second shade, so that neighbours stay apart.
-    static const char* colour_of(activity kind, std::size_t pass = 0) noexcept {
-        const bool odd = pass % 2 != 0;
-        switch (kind) {
-        case activity::copy_in: return odd ? "#4f8fe3" : "#2f74d0";
-        case activity::copy_out: return odd ? "#2fa179" : "#16875f";
-        case activity::kernel: return odd ? "#de7c2c" : "#c95f0e";
-        case activity::staging: return odd ? "#9d75de" : "#8657cf";
-        case activity::host_stage: return odd ? "#d66299" : "#c4407f";
-        case activity::source: return odd ? "#2f9aa8" : "#12808f";
-        case activity::sink: return odd ? "#ad8e24" : "#94760f";
-        default: return odd ? "#8b939c" : ink;
-        }
-    }
-
     double x_of(double time) const noexcept { return left + plot * time / seconds_; }
 
     /// `content` is XML already.
@@ -71,9 +56,7 @@ private:
         const trace_report report = make_report(run);
         y_ += 22;
         add_text(left, y_, R"( font-size="15" font-weight="bold")",
-                 xml_text(shortened(run.title, 48))
-                     .append(run.title.empty() ? "" : ": ")
-                     .append(summary_of(run, report)));
+                 xml_text(summary_of(run, report, 48)));
         y_ += 9;
         for (const lane_records& lane : by_lane(run)) write_lane(run, lane, report.seconds);
         y_ += 14;
@@ -84,8 +67,8 @@ private:
     void write_lane(const timeline& run, const lane_records& lane, double run_seconds) {
         const bool is_dense =
             static_cast<double>(lane.records.size()) * 3 > x_of(run_seconds) - left;
-        const tracks dealt(lane.records);
-        const int shown = is_dense ? 1 : std::min(dealt.count, most_tracks);
+        const std::vector<int> tracks = assign_tracks(lane.records);
+        const int shown = is_dense ? 1 : std::min(std::ranges::max(tracks) + 1, most_tracks);
         const int height = shown <= 2 ? row + 6 * (shown - 1) : std::max(row + 6, 4 * shown);
         const double baseline = y_ + height / 2.0 + 4.5;
         add_text(left - 10, baseline, R"( text-anchor="end")",
@@ -94,7 +77,7 @@ private:
         if (is_dense) write_shares(run, lane.records);
         for (std::size_t i = 0; !is_dense && i < lane.records.size(); ++i) {
             const double down = static_cast<double>(height) / shown;
-            write_step(run, *lane.records[i], y_ + dealt.of[i] % shown * down, down);
+            write_step(run, *lane.records[i], y_ + tracks[i] % shown * down, down);
         }
         add_text(x_of(run_seconds) + 10, baseline, "",
                  percent_text(covered_seconds(lane.records), run_seconds) + " busy");
@@ -106,7 +89,7 @@ private:
         const double x = x_of(each.start);
         const double across = x_of(each.end) - x;
         add_box(x, y, std::max(0.5, across - (across > 4 ? 0.8 : 0)), down,
-                colour_of(label.kind, each.pass),
+                style_of(label.kind).colours[each.pass % 2],
                 format("><title>%s, %s %zu: %s</title></rect>", xml_text(label.name).c_str(),
                        run.names.pass, each.pass, duration_text(each.end - each.start).c_str()));
 
@@ -129,33 +112,30 @@ private:
         int x = left;
         for (const double share : covered_shares(records, seconds_, plot / column)) {
             const int next =
-                share <= 0 ? 0 : std::max(1, static_cast<int>(__builtin_lround(share * row)));
+                share <= 0 ? 0 : std::max(1, static_cast<int>(std::lround(share * row)));
             if (next != level) outline += format("H%dV%d", x, y_ + row - next);
             level = next;
             x += column;
         }
-        std::vector<double> by_step = zero_for_each_step(run);
-        for (const record* each : records) by_step[each->step] += each->busy;
         body_ += format(R"(<path fill="%s" d="M%d %d%sH%dV%dZ"/>)"
                         "\n",
-                        colour_of(run.names.steps[index_of_largest(by_step)].kind), left, y_ + row,
-                        outline.c_str(), x, y_ + row);
+                        style_of(run.names.steps[heaviest_step(run, records)].kind).colours[0],
+                        left, y_ + row, outline.c_str(), x, y_ + row);
     }
 
     void write_axis() {
-        const double unit = seconds_ >= 5      ? 1
-                            : seconds_ >= 5e-3 ? 1e-3
-                            : seconds_ >= 5e-6 ? 1e-6
-                                               : 1e-9;
-        const char* const name = unit == 1 ? "s" : unit == 1e-3 ? "ms" : unit == 1e-6 ? "us" : "ns";
+        const auto [unit, name] = seconds_ >= 5      ? std::pair(1.0, "s")
+                                  : seconds_ >= 5e-3 ? std::pair(1e-3, "ms")
+                                  : seconds_ >= 5e-6 ? std::pair(1e-6, "us")
+                                                     : std::pair(1e-9, "ns");
         // In units: 1, 2, 5, 10, 20 and so on.
-        long long pace = 1;
-        for (int i = 0; seconds_ / unit > 10.0 * static_cast<double>(pace); ++i)
-            pace = i % 3 == 1 ? pace / 2 * 5 : pace * 2;
+        long long spacing = 1;
+        for (int i = 0; seconds_ / unit > 10.0 * static_cast<double>(spacing); ++i)
+            spacing = i % 3 == 1 ? spacing / 2 * 5 : spacing * 2;
 
         y_ += 4;
         add_box(left, y_, plot, 1, ink);
-        for (long long tick = 0; static_cast<double>(tick) * unit <= seconds_; tick += pace) {
+        for (long long tick = 0; static_cast<double>(tick) * unit <= seconds_; tick += spacing) {
             const double x = x_of(static_cast<double>(tick) * unit);
             add_box(x - 0.5, y_, 1, 5, ink);
             add_text(x, y_ + 19, R"( font-size="12" text-anchor="middle")",

@@ -2,7 +2,7 @@
 
 // The report for a terminal: 100 columns, with no escape codes.
 
-#include <sluice/trace/report.hpp>
+#include <sluice/trace/detail/make_report.hpp>
 
 namespace SLUICE_NAMESPACE::detail::traces {
 
@@ -53,8 +53,7 @@ inline std::string terminal_report(const timeline& run) {
     for (const lane_report& lane : report.lanes)
         indent = std::max(indent, character_count(shortened(lane.name, longest_name)) + 2);
 
-    std::string text = shortened(run.title, 50);
-    text.append(text.empty() ? "" : ": ").append(summary_of(run, report)).append("\n");
+    std::string text = summary_of(run, report, 50) + "\n";
     for (const lane_records& lane : by_lane(run))
         text += format("%s|%s| %4s busy\n",
                        padded(shortened(run.names.lanes[lane.lane], longest_name), indent).c_str(),

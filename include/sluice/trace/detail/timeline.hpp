@@ -35,9 +35,7 @@ struct timeline {
     int lane_of(const record& each) const { return names.schedule.steps[each.step].lane; }
 
     double seconds() const noexcept {
-        double end = 0;
-        for (const record& each : records) end = std::max(end, each.end);
-        return end;
+        return records.empty() ? 0 : std::ranges::max_element(records, {}, &record::end)->end;
     }
 };
 
@@ -59,21 +57,20 @@ inline std::vector<lane_records> by_lane(const timeline& run) {
     return used;
 }
 
-/// Calls `visit(start, end)` for each stretch in which at least one of `records` runs.
-template <class Visit>
-void for_each_stretch(const selection& records, Visit visit) {
-    for (std::size_t i = 0; i < records.size();) {
-        const double start = records[i]->start;
-        double end = records[i]->end;
-        for (++i; i < records.size() && records[i]->start <= end; ++i)
-            end = std::max(end, records[i]->end);
-        visit(start, end);
+/// The start and end of each interval in which at least one of `records` runs.
+inline std::vector<std::pair<double, double>> covered_intervals(const selection& records) {
+    std::vector<std::pair<double, double>> all;
+    for (const record* each : records) {
+        if (all.empty() || each->start > all.back().second)
+            all.emplace_back(each->start, each->end);
+        all.back().second = std::max(all.back().second, each->end);
     }
+    return all;
 }
 
 inline double covered_seconds(const selection& records) {
     double seconds = 0;
-    for_each_stretch(records, [&](double start, double end) { seconds += end - start; });
+    for (const auto& [start, end] : covered_intervals(records)) seconds += end - start;
     return seconds;
 }
 
@@ -81,28 +78,23 @@ inline double covered_seconds(const selection& records) {
 inline std::vector<double> covered_shares(const selection& records, double seconds, int columns) {
     std::vector<double> shares(static_cast<std::size_t>(columns));
     const double scale = seconds > 0 ? columns / seconds : 0;
-    for_each_stretch(records, [&](double start, double end) {
+    for (const auto& [start, end] : covered_intervals(records))
         for (int i = static_cast<int>(start * scale); i < columns && i < end * scale; ++i)
             shares[i] += std::min(end * scale, i + 1.0) - std::max<double>(start * scale, i);
-    });
     return shares;
 }
 
-/// Records dealt to the fewest tracks on which none overlap.
-struct tracks {
-    std::vector<int> of{}; ///< As the selection is indexed.
-    int count = 0;
-
-    explicit tracks(const selection& records) {
-        std::vector<double> ends;
-        for (const record* each : records) {
-            int track = 0;
-            while (track < count && ends[track] > each->start) ++track;
-            if (track == count) ends.resize(static_cast<std::size_t>(++count));
-            ends[track] = each->end;
-            of.push_back(track);
-        }
+/// Assigns records to the fewest tracks on which none overlap, and returns each one's track.
+inline std::vector<int> assign_tracks(const selection& records) {
+    std::vector<int> tracks;
+    std::vector<double> ends;
+    for (const record* each : records) {
+        auto track = std::ranges::find_if(ends, [&](double end) { return end <= each->start; });
+        if (track == ends.end()) track = ends.emplace(track);
+        *track = each->end;
+        tracks.push_back(static_cast<int>(track - ends.begin()));
     }
-};
+    return tracks;
+}
 
 } // namespace SLUICE_NAMESPACE::detail::traces

@@ -12,6 +12,7 @@ namespace SLUICE_NAMESPACE::detail {
 /// Keeps what a driver tells of its latest run.
 class timeline_recorder final : public recorder {
 public:
+    /// It keeps the latest `most_records`; 0 chooses.
     timeline_recorder(std::string title, std::size_t most_records)
         : outline_{std::move(title)}, records_(most_records) {}
 
@@ -27,7 +28,9 @@ public:
         for (const traces::record& each : records_.kept())
             if (each.busy != untimed) run.records.push_back(each);
         run.dropped = records_.added() - run.records.size();
-        std::sort(run.records.begin(), run.records.end(), &starts_earlier);
+        std::ranges::sort(run.records, {}, [](const traces::record& each) {
+            return std::pair(each.start, each.end);
+        });
         const double origin = run.records.empty() ? 0 : run.records[0].start;
         for (traces::record& each : run.records)
             for (double* time : {&each.start, &each.end, &each.issue_start, &each.issue_end})
@@ -40,14 +43,15 @@ public:
         if (running_)
             refuse_as(error_kind::busy, "traced",
                       "another run is using this trace; give each run its own");
-        for (const std::unique_ptr<device_timer>& timer : timers_) timer->forget();
+        for (const std::unique_ptr<device_timer>& timer : timers_) timer->reset();
         records_.restart();
         outline_.names = names;
         outline_.host_threads = std::max(1, host_threads);
         outline_.clock_error = 0;
         for (int i = 0; i < streams.size(); ++i) {
             device_timer& timer = timer_for(streams[i]->device());
-            if (!timer.is_set()) outline_.clock_error = std::max(outline_.clock_error, timer.set());
+            if (!timer.is_calibrated())
+                outline_.clock_error = std::max(outline_.clock_error, timer.calibrate());
         }
         run_range_ = api::start_range(outline_.title.empty() ? "run" : outline_.title.c_str());
         running_ = true;
@@ -83,10 +87,6 @@ public:
 private:
     static constexpr double untimed = -1;
 
-    static bool starts_earlier(const traces::record& a, const traces::record& b) noexcept {
-        return a.start != b.start ? a.start < b.start : a.end < b.end;
-    }
-
     device_timer& timer_for(int device) {
         for (const std::unique_ptr<device_timer>& timer : timers_)
             if (timer->device() == device) return *timer;
@@ -95,8 +95,7 @@ private:
     }
 
     void leave_step() noexcept {
-        if (in_step_) api::pop_range();
-        in_step_ = false;
+        if (std::exchange(in_step_, false)) api::pop_range();
     }
 
     std::mutex mutex_; ///< Guards `running_`, and all else while that is false.
@@ -107,6 +106,13 @@ private:
     std::uint64_t run_range_ = 0;
     double issue_start_ = 0;
     bool in_step_ = false;
+};
+
+/// How the free functions reach a `trace`'s recorder.
+struct trace_access {
+    static timeline_recorder& of(const auto& trace) {
+        return *unless_moved(trace.recorder_, "trace");
+    }
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -4,6 +4,7 @@
 
 #include <sluice/trace/detail/timeline.hpp>
 #include <sluice/trace/detail/wording.hpp>
+#include <sluice/trace/report.hpp>
 
 namespace SLUICE_NAMESPACE::detail::traces {
 
@@ -16,41 +17,30 @@ struct resource_use {
     double needed = 0;  ///< How long the run would take if nothing else took any time.
     double covered = 0; ///< How long at least one of its steps ran.
     double busy = 0;    ///< Its steps' times, summed.
-    int heaviest_step = 0;
 };
 
-struct usage {
-    double seconds = 0;
-    std::size_t passes = 0;
+/// A report's figures, and those that only its verdict needs.
+struct usage : trace_report {
     std::vector<resource_use> resources{};
-    double work = 0;    ///< What the resources needed, summed.
-    double best = 0;    ///< The time with all the overlap there could be.
     double idle = 0;    ///< When no step ran.
     double issuing = 0; ///< Spent by the host in calls that a stream was waiting for.
     double blocked = 0; ///< Of that, in bodies that took far longer than a launch does.
     int blocking_step = 0;
-    double upload_rate = 0; ///< Bytes a second, while copying.
-    double download_rate = 0;
 };
-
-inline int index_of_largest(const std::vector<double>& values) {
-    std::size_t largest = 0;
-    for (std::size_t i = 1; i < values.size(); ++i)
-        if (values[i] > values[largest]) largest = i;
-    return static_cast<int>(largest);
-}
 
 inline std::vector<double> zero_for_each_step(const timeline& run) {
     return std::vector<double>(static_cast<std::size_t>(run.names.steps.size()));
 }
 
-inline void measure_resource(const timeline& run, resource_use& use) {
+/// The step that has most of the time of `records`.
+inline int heaviest_step(const timeline& run, const selection& records) {
     std::vector<double> by_step = zero_for_each_step(run);
-    for (const record* each : use.records) {
-        by_step[each->step] += each->busy;
-        use.busy += each->busy;
-    }
-    use.heaviest_step = index_of_largest(by_step);
+    for (const record* each : records) by_step[each->step] += each->busy;
+    return static_cast<int>(std::ranges::max_element(by_step) - by_step.begin());
+}
+
+inline void measure_resource(const timeline& run, resource_use& use) {
+    for (const record* each : use.records) use.busy += each->busy;
     use.covered = covered_seconds(use.records);
     // A device step's time includes its wait for the engine, so only their union is work.
     if (use.records[0]->device != none)
@@ -58,7 +48,7 @@ inline void measure_resource(const timeline& run, resource_use& use) {
     else if (use.kind == activity::staging)
         use.needed = std::min(use.covered, use.busy / run.host_threads);
     else
-        use.needed = use.busy / tracks(use.records).count;
+        use.needed = use.busy / (std::ranges::max(assign_tracks(use.records)) + 1);
 }
 
 inline std::vector<resource_use> resources_of(const timeline& run) {
@@ -68,10 +58,11 @@ inline std::vector<resource_use> resources_of(const timeline& run) {
         if (kind == activity::bookkeeping) continue;
         const bool by_device = each.device != none || kind == activity::staging;
         const int owner = by_device ? each.device : run.lane_of(each);
-        std::size_t i = 0;
-        while (i < uses.size() && (uses[i].kind != kind || uses[i].owner != owner)) ++i;
-        if (i == uses.size()) uses.push_back({kind, owner});
-        uses[i].records.push_back(&each);
+        auto use = std::ranges::find(uses, std::pair(kind, owner), [](const resource_use& known) {
+            return std::pair(known.kind, known.owner);
+        });
+        if (use == uses.end()) use = uses.insert(use, {kind, owner});
+        use->records.push_back(&each);
     }
     for (resource_use& use : uses) measure_resource(run, use);
     return uses;
@@ -119,18 +110,21 @@ inline void measure_issuing(const timeline& run, usage& found) {
         if (each.device == none || each.start > each.issue_end + run.clock_error + 20e-6) continue;
         const double seconds = each.issue_end - each.issue_start;
         found.issuing += seconds;
-        const bool loads_module = each.pass == 0 && found.passes > 1;
+        const bool loads_module = each.pass == 0 && found.chunks > 1;
         if (run.label_of(each).kind != activity::kernel || seconds < longest_launch || loads_module)
             continue;
         blocked[each.step] += seconds;
         found.blocked += seconds;
     }
-    found.blocking_step = index_of_largest(blocked);
+    found.blocking_step = static_cast<int>(std::ranges::max_element(blocked) - blocked.begin());
 }
 
 /// The result points into `run`.
 inline usage measure_usage(const timeline& run) {
-    usage found{.seconds = run.seconds(), .resources = resources_of(run)};
+    usage found{{.dropped_steps = run.dropped,
+                 .seconds = run.seconds(),
+                 .clock_error_seconds = run.clock_error},
+                resources_of(run)};
     selection all;
     std::vector<double> counts = zero_for_each_step(run);
     for (const record& each : run.records) {
@@ -138,21 +132,22 @@ inline usage measure_usage(const timeline& run) {
         // A source is called once more than there are chunks, to find its end.
         if (run.label_of(each).kind != activity::source || each.bytes != 0) ++counts[each.step];
     }
-    for (const double count : counts)
-        found.passes = std::max(found.passes, static_cast<std::size_t>(count));
+    if (!counts.empty()) found.chunks = static_cast<std::size_t>(std::ranges::max(counts));
     found.idle = found.seconds - covered_seconds(all);
 
     // A pipeline's kernels share the SMs. A task graph's are meant to run side by side.
     const bool repeats = run.names.schedule.repeats;
-    if (!repeats) found.best = std::min(longest_chain(run), found.seconds);
+    if (!repeats) found.best_seconds = std::min(longest_chain(run), found.seconds);
     for (const resource_use& use : found.resources) {
         const bool side_by_side = !repeats && use.kind == activity::kernel;
-        found.work += side_by_side ? use.busy : use.needed;
-        if (!side_by_side) found.best = std::max(found.best, use.needed);
+        found.work_seconds += side_by_side ? use.busy : use.needed;
+        if (!side_by_side) found.best_seconds = std::max(found.best_seconds, use.needed);
     }
-    found.upload_rate = rate_of(run, activity::copy_in);
-    found.download_rate = rate_of(run, activity::copy_out);
+    found.upload_bytes_per_second = rate_of(run, activity::copy_in);
+    found.download_bytes_per_second = rate_of(run, activity::copy_out);
     measure_issuing(run, found);
+    for (const lane_records& lane : by_lane(run))
+        found.lanes.push_back({run.names.lanes[lane.lane], covered_seconds(lane.records)});
     return found;
 }
 

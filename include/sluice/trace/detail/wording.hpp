@@ -3,20 +3,20 @@
 // Numbers and users' names, as text for each format.
 
 #include <sluice/detail/support/arithmetic.hpp>
-#include <sluice/detail/support/text.hpp>
 #include <sluice/trace/detail/dot_text.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <concepts>
 
 namespace SLUICE_NAMESPACE::detail::traces {
 
 /// A value that is not negative. Unlike "%f" it writes a point in every locale.
 inline std::string decimal(double value, int places) {
-    long long unit = 1;
-    for (int i = 0; i < places; ++i) unit *= 10;
-    const long long scaled = __builtin_llround(std::max(0.0, value) * static_cast<double>(unit));
-    if (places == 0) return format("%lld", scaled);
-    return format("%lld.%0*lld", scaled / unit, places, scaled % unit);
+    const long unit = std::lround(std::pow(10.0, places));
+    const long scaled = std::lround(std::max(0.0, value) * static_cast<double>(unit));
+    if (places == 0) return format("%ld", scaled);
+    return format("%ld.%0*ld", scaled / unit, places, scaled % unit);
 }
 
 inline std::string three_digits(double value) {
@@ -40,8 +40,8 @@ inline std::string percent_text(double part, double whole) {
     return decimal(100 * ratio(part, whole), 0) + "%";
 }
 
-inline std::string count_text(std::size_t count, const char* noun) {
-    return format("%zu %s%s", count, noun, count == 1 ? "" : "s");
+inline std::string count_text(std::integral auto count, const char* noun) {
+    return format("%zu %s%s", static_cast<std::size_t>(count), noun, count == 1 ? "" : "s");
 }
 
 /// Whether a character moves a terminal's cursor, or turns the direction of the text after it.
@@ -59,20 +59,14 @@ inline bool is_control(std::string_view character) {
 
 /// `text` on one line, with control characters and broken UTF-8 spelled out as `\n` or `\x1b`.
 inline std::string printable(std::string_view text) {
-    std::string shown;
-    while (!text.empty()) {
-        const std::size_t length = character_length(text);
-        const std::string_view character = text.substr(0, std::max<std::size_t>(1, length));
-        if (length != 0 && !is_control(character))
-            shown += character;
-        else if (character == "\n")
-            shown += "\\n";
-        else
-            for (const char byte : character)
-                shown += format("\\x%02x", static_cast<unsigned char>(byte));
-        text.remove_prefix(character.size());
-    }
-    return shown;
+    return escaped(text, [](std::string_view character, bool is_valid) {
+        if (is_valid && !is_control(character)) return std::string(character);
+        if (character == "\n") return std::string("\\n");
+        std::string bytes;
+        for (const char byte : character)
+            bytes += format("\\x%02x", static_cast<unsigned char>(byte));
+        return bytes;
+    });
 }
 
 inline bool begins_character(char byte) noexcept {
@@ -80,9 +74,7 @@ inline bool begins_character(char byte) noexcept {
 }
 
 inline std::size_t character_count(std::string_view text) noexcept {
-    std::size_t count = 0;
-    for (const char byte : text) count += begins_character(byte) ? 1 : 0;
-    return count;
+    return static_cast<std::size_t>(std::ranges::count_if(text, begins_character));
 }
 
 /// `printable(text)`, cut to `most` characters, of which there must be room for three.
@@ -97,33 +89,26 @@ inline std::string shortened(std::string_view text, std::size_t most) {
 
 /// `printable(text)` for an XML element or attribute.
 inline std::string xml_text(std::string_view text) {
-    std::string escaped;
-    for (const char byte : printable(text)) {
-        switch (byte) {
-        case '<': escaped += "&lt;"; break;
-        case '>': escaped += "&gt;"; break;
-        case '&': escaped += "&amp;"; break;
-        case '"': escaped += "&quot;"; break;
-        default: escaped += byte;
+    return escaped(printable(text), [](std::string_view character, bool) {
+        switch (character[0]) {
+        case '<': return std::string_view("&lt;");
+        case '>': return std::string_view("&gt;");
+        case '&': return std::string_view("&amp;");
+        case '"': return std::string_view("&quot;");
+        default: return character;
         }
-    }
-    return escaped;
+    });
 }
 
 /// A JSON string, quotes included. A byte that is no UTF-8 becomes U+FFFD.
 inline std::string json_quoted(std::string_view text) {
-    std::string quoted = "\"";
-    while (!text.empty()) {
-        const unsigned byte = static_cast<unsigned char>(text[0]);
-        const std::size_t length = character_length(text);
+    const auto escape = [](std::string_view character, bool is_valid) {
+        const unsigned byte = static_cast<unsigned char>(character[0]);
         if (byte < 0x20 || byte == 0x7f || byte == '"' || byte == '\\' || byte == '<')
-            quoted += format("\\u%04x", byte);
-        else
-            quoted += length == 0 ? "\\ufffd" : text.substr(0, length);
-        text.remove_prefix(std::max<std::size_t>(1, length));
-    }
-    quoted += '"';
-    return quoted;
+            return format("\\u%04x", byte);
+        return std::string(is_valid ? character : "\\ufffd");
+    };
+    return format("\"%s\"", escaped(text, escape).c_str());
 }
 
 } // namespace SLUICE_NAMESPACE::detail::traces

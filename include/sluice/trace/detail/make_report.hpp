@@ -1,6 +1,6 @@
 #pragma once
 
-// A verdict in plain words.
+// A report: the figures, and the verdict in plain words.
 
 #include <sluice/trace/detail/verdict.hpp>
 
@@ -10,23 +10,22 @@ inline std::string quoted_step(const timeline& run, int step) {
     return format("'%s'", shortened(run.names.steps[step].name, 60).c_str());
 }
 
-inline std::string finding_for(const timeline& run, const usage& found, const judgement& verdict) {
-    if (verdict.resource == nullptr) return "Nothing was recorded that took any time.";
-    const resource_use& use = *verdict.resource;
-    const std::string step = quoted_step(run, use.heaviest_step);
+inline std::string finding_for(const timeline& run, const usage& found,
+                               const resource_use* resource) {
+    if (resource == nullptr) return "Nothing was recorded that took any time.";
+    const resource_use& use = *resource;
+    const std::string step = quoted_step(run, heaviest_step(run, use.records));
     const std::string share = percent_text(use.covered, found.seconds);
-    const auto bound_by_step = [&](const char* what) {
-        return format("Bound by %s: %s runs for %s of the time.", what, step.c_str(),
-                      share.c_str());
-    };
     const bool up = use.kind == activity::copy_in;
     const char* const pass = run.names.schedule.repeats ? run.names.pass : "task";
 
-    switch (verdict.cause) {
+    switch (found.verdict) {
     case bottleneck::link:
-        return format("Bound by the link: %s run for %s of the time, at %s.",
-                      up ? "uploads" : "downloads", share.c_str(),
-                      rate_text(up ? found.upload_rate : found.download_rate).c_str());
+        return format(
+            "Bound by the link: %s run for %s of the time, at %s.", up ? "uploads" : "downloads",
+            share.c_str(),
+            rate_text(up ? found.upload_bytes_per_second : found.download_bytes_per_second)
+                .c_str());
     case bottleneck::kernel:
         return format("Bound by a kernel: kernels run for %s of the time, above all %s.",
                       share.c_str(), step.c_str());
@@ -34,20 +33,22 @@ inline std::string finding_for(const timeline& run, const usage& found, const ju
         return format("Bound by staging: copies through pinned slots run for %s of the time, on "
                       "%s of %s.",
                       share.c_str(), decimal(ratio(use.busy, use.covered), 1).c_str(),
-                      count_text(static_cast<std::size_t>(run.host_threads), "thread").c_str());
+                      count_text(run.host_threads, "thread").c_str());
     case bottleneck::host_stage:
         return format("Bound by a host stage: host work runs for %s of the time, above all %s.",
                       share.c_str(), step.c_str());
-    case bottleneck::source: return bound_by_step("a source");
-    case bottleneck::sink: return bound_by_step("a sink");
+    case bottleneck::source:
+    case bottleneck::sink:
+        return format("Bound by a %s: %s runs for %s of the time.", style_of(use.kind).category,
+                      step.c_str(), share.c_str());
     case bottleneck::small_chunks:
         return format("Bound by too small %ss: each gives the busiest lane %s of work, little "
                       "beside the cost of issuing it.",
-                      pass, duration_text(grain_of(run, found, use)).c_str());
+                      pass, duration_text(granularity_of(run, found, use)).c_str());
     case bottleneck::few_chunks:
         return format("Bound by too few %ss: with %zu, the run is mostly filling and draining, and "
                       "the busiest lane works for %s of the time.",
-                      pass, found.passes, share.c_str());
+                      pass, found.chunks, share.c_str());
     case bottleneck::blocking_body:
         return format("Bound by a body that blocks: bodies hold the host for %s of the time while "
                       "their streams wait, above all %s.",
@@ -63,8 +64,9 @@ inline std::string finding_for(const timeline& run, const usage& found, const ju
                   percent_text(found.idle, found.seconds).c_str());
 }
 
-inline const char* advice_for(const timeline& run, const usage& found, const judgement& verdict) {
-    if (verdict.resource == nullptr) return "Pass sluice::traced(trace) to a run that has work.";
+inline const char* advice_for(const timeline& run, const usage& found,
+                              const resource_use* resource) {
+    if (resource == nullptr) return "Pass sluice::traced(trace) to a run that has work.";
     // Each front end has settings of its own. Only a pipeline's passes are chunks.
     const bool is_graph = !run.names.schedule.repeats;
     const bool is_pipeline = std::string_view(run.names.pass) == "chunk";
@@ -72,7 +74,7 @@ inline const char* advice_for(const timeline& run, const usage& found, const jud
         return is_pipeline ? pipeline : is_graph ? graph : loop;
     };
 
-    switch (verdict.cause) {
+    switch (found.verdict) {
     case bottleneck::link:
         return "Move fewer bytes: use narrower types, keep data on the device, or do more work for "
                "each copy. More streams will not help.";
@@ -98,7 +100,7 @@ inline const char* advice_for(const timeline& run, const usage& found, const jud
                             "Do more in each: a larger batch, or several steps at once.",
                             "Merge small tasks, or set task_options.replay.");
     case bottleneck::few_chunks:
-        if (is_pipeline && grain_of(run, found, *verdict.resource) < 5 * least_grain)
+        if (is_pipeline && granularity_of(run, found, *resource) < 5 * issue_cost)
             return "The input is too short to cut finer. Give each run more, keep one going with "
                    "a feed, or mark the stages touches_once.";
         return by_front_end("Lower options.chunk_items to get 16 chunks or more, or leave it at 0.",
@@ -118,6 +120,26 @@ inline const char* advice_for(const timeline& run, const usage& found, const jud
     }
     return "Look outside the steps: at what feeds the run, a slow progress callback, the debug "
            "modes, or other users of the device.";
+}
+
+inline trace_report make_report(const timeline& run) {
+    usage found = measure_usage(run);
+    const auto [cause, resource] = diagnose(run, found);
+    found.verdict = cause;
+    found.finding = finding_for(run, found, resource);
+    found.advice = advice_for(run, found, resource);
+    return found;
+}
+
+/// "title: 32 chunks in 12.3 ms", with the title cut to `most` characters.
+inline std::string summary_of(const timeline& run, const trace_report& report, std::size_t most) {
+    const std::string count = run.names.schedule.repeats ? count_text(report.chunks, run.names.pass)
+                                                         : count_text(run.records.size(), "step");
+    std::string text =
+        format("%s%s%s in %s", shortened(run.title, most).c_str(), run.title.empty() ? "" : ": ",
+               count.c_str(), duration_text(report.seconds).c_str());
+    if (run.dropped != 0) text += format(" (%s not kept)", count_text(run.dropped, "step").c_str());
+    return text;
 }
 
 } // namespace SLUICE_NAMESPACE::detail::traces
