@@ -49,3 +49,14 @@ void state_between_chunks() {
         .compute<reads<samples>, updates<total>>(convert).record<computed>()
         .build();
 }
+
+void a_const_tag_is_the_same_tag() {
+    sluice::make_schedule()
+        .on<upload>().wait_reuse<computed>().step<writes<samples>>([](sluice::turn) {}).record<loaded>()
+        .on<work>()
+#ifndef BREAK_no_wait_for_const_tag // missing_wait<samples, written_on<upload>, read_on<work>>
+        .wait<loaded>()
+#endif
+        .step<reads<const samples>>([](sluice::turn) {}).record<computed>()
+        .build();
+}

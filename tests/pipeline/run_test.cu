@@ -233,7 +233,7 @@ TEST(Run, RefusesBindingsThatDoNotFitAndTouchesNothing) {
     words data(100, 7);
     const std::span all(data);
     simple_pipeline pipeline = simple(mix_body).build();
-    EXPECT_ERROR("'source' has 10 items and 'result' has 20",
+    EXPECT_ERROR("the input 'source' has 10 items and the output 'result' has 20",
                  run(pipeline, all.first(10), all.last(20)));
     EXPECT_ERROR("different addresses", run(pipeline, all.first(60), all.last(60)));
     simple_pipeline wide = simple(mix_body).width<source>(4).build();

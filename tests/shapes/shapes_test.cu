@@ -347,9 +347,10 @@ TEST(Shapes, SourcesAndRangesMustEndTogether) {
         return sink.values;
     };
     EXPECT_EQ(attempt(dribble(noise(20))), noise(20));
-    EXPECT_ERROR("goes on after 20 items", attempt(dribble(noise(21))));
-    EXPECT_ERROR("fewer than the source", attempt(noise(19)));
-    EXPECT_ERROR("more than the source", attempt(noise(21)));
+    EXPECT_ERROR("'source' has 20 items and the input 'other_source' has more",
+                 attempt(dribble(noise(21))));
+    EXPECT_ERROR("'other_source' has 19 items and the input 'source' has more", attempt(noise(19)));
+    EXPECT_ERROR("'source' has 20 items and the input 'other_source' has 21", attempt(noise(21)));
     EXPECT_ERROR("wrote 9 elements into room for 8",
                  attempt([](std::span<word> room) { return room.size() + 1; }));
 }

@@ -22,32 +22,44 @@ public:
     }
 
     /// Adds a region to the layout and returns its number. `owner` is the caller's to choose.
-    int place(std::size_t bytes, int owner) {
+    /// @throws error if the regions add up to more than any memory.
+    int place(std::size_t bytes, int owner, std::size_t aligned_to = alignment) {
         const std::size_t guard = guarded_ ? guard_bytes : 0;
-        regions_.push_back({end_ + guard, bytes, owner});
-        end_ = round_up(end_ + bytes + 2 * guard, alignment);
+        base_alignment_ = std::max(base_alignment_, aligned_to);
+        const std::size_t offset = round_up(end_ + guard, std::max(alignment, aligned_to));
+        regions_.push_back({offset, bytes, owner});
+        end_ = byte_size(round_up(offset + bytes + guard, alignment), 1, "slots");
         return regions_.size() - 1;
     }
 
     /// Makes room for the layout, on the stream's device or from `pool`. Nothing may be running.
-    void reserve(stream_ref on, native_pool pool = nullptr) {
-        if (end_ <= device_.size() + pinned_.size()) return;
+    /// Unless it may `free_first`, a failure leaves it the memory that it had.
+    void reserve(stream_ref on, native_pool pool = nullptr, bool free_first = true) {
+        const std::size_t bytes = end_ == 0 ? 0 : end_ + base_alignment_ - alignment;
+        if (bytes <= device_.size() + pinned_.size()) return;
         const device_guard guard(on.device());
-        device_ = {};
-        pinned_ = {};
+        if (free_first) {
+            device_ = {};
+            pinned_ = {};
+        }
         if (kind_ == memory_kind::pinned) {
-            pinned_ = pinned_block(end_);
+            pinned_ = pinned_block(bytes);
         } else if (pool == nullptr) {
-            device_ = device_block(end_);
+            device_ = device_block(bytes);
         } else {
-            device_ = device_block(on, end_, pool);
+            device_ = device_block(on, bytes, pool);
             on.sync(); // Other streams use it too.
         }
     }
 
     char* base() const noexcept {
-        return kind_ == memory_kind::pinned ? pinned_.data() : device_.data();
+        char* const first = kind_ == memory_kind::pinned ? pinned_.data() : device_.data();
+        const auto address = reinterpret_cast<std::uintptr_t>(first);
+        return base_alignment_ == alignment
+                   ? first
+                   : first + (round_up<std::uintptr_t>(address, base_alignment_) - address);
     }
+
     char* at(int region) const noexcept { return base() + regions_[region].offset; }
     std::size_t size_of(int region) const noexcept { return regions_[region].bytes; }
 
@@ -95,6 +107,7 @@ private:
     bool guarded_ = false;
     list<region> regions_;
     std::size_t end_ = 0;
+    std::size_t base_alignment_ = alignment;
     device_block device_;
     pinned_block pinned_;
 };

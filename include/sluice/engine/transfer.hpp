@@ -50,6 +50,10 @@ struct transfer {
         if (method.shares_slot) share_lines(buffer + first, count);
     }
 
+    void stage_whole() const {
+        for (std::size_t part = 0; part < parts(); ++part) stage(part, {});
+    }
+
 private:
     // Small enough that the issuing thread, which copies too, is soon back to issuing.
     static constexpr std::size_t part_bytes = 128 * kib;

@@ -16,10 +16,30 @@ decltype(auto) call_user(const Call& call) {
     }
 }
 
+/// Whether it is a null pointer, or an empty std::function or the like.
+template <class Callable>
+bool is_null([[maybe_unused]] const Callable& callable) noexcept {
+    if constexpr (std::is_pointer_v<Callable> || requires {
+                      callable.operator bool();
+                      callable == nullptr;
+                  })
+        return callable == nullptr;
+    else
+        return false;
+}
+
+/// For a callback that cannot be done without.
+template <class Callable>
+void require_callable(const Callable& callable, const char* operation, const char* what) {
+    if (is_null(callable))
+        refuse(operation, "%s is a null pointer or an empty function; give one that can be called",
+               what);
+}
+
 template <class Signature>
 class user_callback;
 
-/// A callable of the user's, which is called through `call_user`.
+/// A callable of the user's, which is called through `call_user`. A null one counts as absent.
 template <class Result, class... Arguments>
 class user_callback<Result(Arguments...)> {
 public:
@@ -29,7 +49,9 @@ public:
     template <class Callable>
         requires(!std::is_same_v<Callable, user_callback> &&
                  std::is_invocable_r_v<Result, Callable&, Arguments...>)
-    user_callback(Callable callable) : call_(std::move(callable)) {}
+    user_callback(Callable callable) {
+        if (!is_null(callable)) call_ = callback<Result(Arguments...)>(std::move(callable));
+    }
 
     explicit operator bool() const noexcept { return static_cast<bool>(call_); }
 

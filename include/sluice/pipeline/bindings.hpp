@@ -71,6 +71,25 @@ detail::input_binding<Tag> from(Range&& temporary, Rest&&...) = delete;
 template <class Tag, detail::owning_temporary Range, class... Rest>
 detail::output_binding<Tag> to(Range&& temporary, Rest&&...) = delete;
 
+/// @cond
+// Anything else gets one error that has the remedy.
+template <detail::memory_tag Tag, class Given, class... Rest>
+    requires(!detail::memory_range<Given> &&
+             !(detail::chunked_tag<Tag> && detail::source_of<Given, typename Tag::element_type>))
+detail::input_binding<Tag> from(Given&&, Rest&&...) {
+    detail::reject_binding<Tag, Given, false>();
+    return {};
+}
+
+template <detail::memory_tag Tag, class Given, class... Rest>
+    requires(!detail::memory_range<Given> &&
+             !(detail::chunked_tag<Tag> && detail::sink_of<Given, typename Tag::element_type>))
+detail::output_binding<Tag> to(Given&&, Rest&&...) {
+    detail::reject_binding<Tag, Given, true>();
+    return {};
+}
+/// @endcond
+
 /// Holds a run back: it touches its bindings only once `event` has been passed. A run takes any
 /// number of these.
 inline detail::start_event after(event_ref event) noexcept { return {event.get()}; }
@@ -81,6 +100,7 @@ template <class Listener>
     requires std::is_invocable_v<Listener&, const progress&>
 detail::progress_listener on_progress(Listener&& listener) {
     using call = detail::user_callback<void(const progress&)>;
+    if (detail::is_null(listener)) return {};
     return {std::make_shared<call>(
         call(detail::progress_call<Listener>{std::forward<Listener>(listener)}))};
 }

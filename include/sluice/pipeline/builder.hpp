@@ -41,6 +41,7 @@ public:
               class T = typename Tag::element_type>
         requires std::is_invocable_r_v<T, Merge&, const T&, const T&>
     then<op::copy_out, Tag> copy_out(Merge merge, const std::type_identity_t<T>& identity = {}) && {
+        detail::require_callable(merge, "copy_out", "the merge");
         detail::tag_spec& tag = this->template note<op::copy_out, Tag>();
         tag.merge = detail::erased_merge<T, Merge>{std::move(merge), identity};
         tag.identity.assign(reinterpret_cast<const char*>(&identity), sizeof(T));
@@ -95,8 +96,9 @@ public:
     template <detail::chunked_tag Tag, class Find, class T = typename Tag::element_type>
         requires std::is_invocable_r_v<std::size_t, Find&, std::span<const T>>
     then<op::setting, Tag> cut(Find find) && {
-        return set<Tag>(
-            [&](detail::tag_spec& tag) { tag.cut = detail::erased_cut<T, Find>{std::move(find)}; });
+        return set<Tag>([&](detail::tag_spec& tag) {
+            if (!detail::is_null(find)) tag.cut = detail::erased_cut<T, Find>{std::move(find)};
+        });
     }
 
     /// Sets the elements that one chunk may append, by default its capacity times the width.
@@ -113,8 +115,9 @@ public:
         requires std::is_invocable_v<Factory&>
     then<op::setting, Tag> create(Factory factory) && {
         using maker = detail::object_maker<typename Tag::element_type, Factory>;
-        return set<Tag>(
-            [&](detail::tag_spec& tag) { tag.make_object = maker{std::move(factory)}; });
+        return set<Tag>([&](detail::tag_spec& tag) {
+            if (!detail::is_null(factory)) tag.make_object = maker{std::move(factory)};
+        });
     }
 
     /// Runs on these streams of one device, and makes none. They must outlive the pipeline.

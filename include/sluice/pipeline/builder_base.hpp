@@ -84,10 +84,11 @@ public:
     }
 
     /// As `on()`, and the lane keeps to `stream`, which must outlive what is built.
+    /// @throws error if the lane was given another stream before.
     template <class Lane>
         requires has_lanes
     then<op::on, Lane> on(stream_ref stream) && {
-        note<op::on, Lane>().stream = stream;
+        detail::set_stream(note<op::on, Lane>(), stream);
         return add<op::on, Lane>();
     }
 

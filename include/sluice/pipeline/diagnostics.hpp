@@ -5,6 +5,8 @@
 
 #include <sluice/pipeline/detail/declare/reject.hpp>
 
+#include <span>
+
 namespace sluice::diagnostics {
 
 /// In a diagnostic: a step on `Lane` writes the buffer.
@@ -187,6 +189,45 @@ template <class Tag, class Expected, class Given>
 struct wrong_element_type {
     static_assert(detail::never<Tag, Expected, Given>,
                   "sluice: bind a range of the tag's own element type; an output's is not const");
+};
+
+/// `Tag` is bound to a range whose elements are each a `Range`.
+template <class Tag, class Range>
+struct list_of_ranges {
+    static_assert(detail::never<Tag, Range>,
+                  "sluice: this is a list of ranges. Bind sluice::joined(list) to put them end to "
+                  "end, or sluice::each(list) to make each a chunk");
+};
+
+/// `Tag` is bound to a pointer.
+template <class Tag>
+struct pointer_has_no_length {
+    static_assert(detail::never<Tag>,
+                  "sluice: bind a range, such as std::span(pointer, count), in any kind of memory");
+};
+
+/// `Tag` is no buffer, and is bound to something that is no range.
+template <class Tag>
+struct needs_a_range {
+    static_assert(detail::never<Tag>, "sluice: bind a constant, a state or a partial to a "
+                                      "contiguous range; sources and sinks are for buffers");
+};
+
+/// The input `Tag` is bound to something that is neither a range nor a source.
+template <class Tag, class Span>
+struct source_must_fill {
+    static_assert(detail::never<Tag, Span>,
+                  "sluice: bind a contiguous range, a file_source, or a callable that fills a "
+                  "std::span<T> of host memory and returns how many elements it wrote");
+};
+
+/// The output `Tag` is bound to something that is neither a range nor a sink.
+template <class Tag, class Span>
+struct sink_must_take {
+    static_assert(
+        detail::never<Tag, Span>,
+        "sluice: bind a contiguous range, a file_sink, or a callable that takes a std::span<const "
+        "T> of host memory. To use the data on the device, add a compute stage");
 };
 
 } // namespace sluice::diagnostics

@@ -8,6 +8,9 @@ namespace SLUICE_NAMESPACE {
 /// another takes. The run moves on only during calls, and destroying the feed abandons what is in
 /// it.
 ///
+/// The run's own stages and callbacks may call `close` and `cancel`, which then take effect at the
+/// next call from outside. Their other calls are refused.
+///
 /// If the run fails, that call and every later one throws the `error`.
 template <detail::element In, detail::element Out>
 class feed {
@@ -28,11 +31,18 @@ public:
 
     /// Sends a part-filled chunk on its way. A broken item or record stays behind, as do items
     /// whose halo has not arrived.
-    void flush() { get().flush(false); }
+    void flush() { get().flush(); }
 
     /// Ends the input. A `push` that is waiting throws, and what it had taken is still delivered.
-    /// States are copied out once the last result has been taken.
-    void close() { get().flush(true); }
+    /// States are copied out once the last result has been taken; if that has happened already,
+    /// this waits for them. If the input ends in a broken item, the whole ones are delivered first,
+    /// and then the feed fails.
+    void close() { get().close(); }
+
+    /// Ends both sides: `push` throws and `take` returns false, also where they are waiting.
+    /// Results that were not taken are dropped, and no state is copied out. It waits for the work
+    /// in flight, frees the pipeline, and throws no error of the run's, so it suits a handler.
+    void cancel() { get().cancel(); }
 
     /// Waits for the next chunk and calls `consume(std::span<const Out>)` with its output.
     /// Returns false instead when the feed is closed and empty. If `consume` throws, so does this,
@@ -43,7 +53,8 @@ public:
         return take(consume, true);
     }
 
-    /// As `take`, but returns false at once if no chunk is complete.
+    /// As `take`, but returns false at once if no chunk is complete. The last chunk of a closed
+    /// feed counts as complete when the whole run is.
     template <class Consume>
         requires std::is_invocable_v<Consume&, std::span<const Out>>
     bool try_take(Consume&& consume) {

@@ -19,8 +19,8 @@ public:
     /// Whether `wait` would return, or throw, at once.
     bool ready() const { return get().has_ended(); }
 
-    /// Starts no more chunks, and returns at once. Those in flight are finished, and `wait` says
-    /// how far the run came.
+    /// Has the run take no more from its inputs, and returns at once. What it has taken is still
+    /// delivered, so `wait` waits for a sink that blocks, and then says how far the run came.
     void cancel() { get().cancel(); }
 
     /// An event for streams to wait for, passed when the outputs are complete and valid while this

@@ -57,9 +57,11 @@ public:
                                   std::forward<Arguments>(arguments)...)));
     }
 
-    /// Times chunk sizes, depths, streams, threads and routes on these ranges, keeps the best and
-    /// returns it. Options that were given to `build` stay. It calls the bodies many times. Outputs
-    /// are overwritten, except that data bound in place, states and partials are left as they were.
+    /// Times chunk sizes, depths, streams, threads and routes on these ranges, and returns the
+    /// best. It is kept for runs that this sample speaks for: of half to twice its length, or
+    /// longer if it has 256 MiB. Options that were given to `build` stay. It calls the bodies many
+    /// times. Outputs are overwritten, except that data bound in place, states and partials are
+    /// left as they were.
     /// @throws error as `run` does, or if a source or sink is bound.
     template <detail::run_argument... Arguments>
     sluice::options tune(const Arguments&... arguments) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <sluice/detail/os/thread.hpp>
-#include <sluice/resource/detail/require.hpp>
+#include <sluice/detail/support/arithmetic.hpp>
+#include <sluice/detail/support/text.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -10,42 +11,85 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// An open file, with the name that its errors give.
+/// A failed call on a descriptor.
+struct file_failure {
+    const char* action;
+    std::string cause;
+
+    file_failure(const char* tried, int code)
+        : action(tried), cause(std::generic_category().message(code)) {}
+    file_failure(const char* tried, const char* reason) : action(tried), cause(reason) {}
+};
+
+/// What the system says of an open file.
+struct file_status {
+    bool is_regular = false;
+    bool is_pipe = false;
+    bool is_socket = false;
+    bool appends = false;
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    std::size_t size = 0;
+    std::size_t position = 0; ///< Of a regular file.
+};
+
+/// An open file. Its functions throw `file_failure`.
 class descriptor {
 public:
-    static constexpr int for_reading = O_RDONLY;
-    static constexpr int for_writing = O_WRONLY | O_CREAT | O_TRUNC;
-
-    descriptor(const std::string& path, int flags) : name_(path), owns_(true) {
-        if (path.find('\0') != std::string::npos) fail("open", EINVAL);
-        do {
-            number_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
-        } while (number_ < 0 && errno == EINTR);
-        if (number_ < 0) fail("open", errno);
-    }
+    enum class mode { reading, writing };
 
     /// It is not closed.
-    descriptor(int borrowed, std::string name) noexcept
-        : name_(std::move(name)), number_(borrowed) {}
+    explicit descriptor(int borrowed = -1) noexcept : number_(borrowed) {}
 
-    descriptor(descriptor&& other) noexcept { *this = std::move(other); }
+    /// A file for writing is created, but not emptied.
+    descriptor(const std::string& path, mode purpose) : owns_(true) {
+        if (path.find('\0') != std::string::npos) throw file_failure("open", EINVAL);
+        do {
+            number_ = ::open(path.c_str(),
+                             O_CLOEXEC | (purpose == mode::reading ? O_RDONLY : O_WRONLY | O_CREAT),
+                             0666);
+        } while (number_ < 0 && errno == EINTR);
+        if (number_ < 0) throw file_failure("open", errno);
+    }
+
+    descriptor(descriptor&& other) noexcept
+        : number_(std::exchange(other.number_, -1)), owns_(other.owns_) {}
+
     descriptor& operator=(descriptor&& other) noexcept {
-        std::swap(name_, other.name_);
         std::swap(number_, other.number_);
         std::swap(owns_, other.owns_);
         return *this;
     }
+
     ~descriptor() {
         if (owns_ && number_ >= 0) ::close(number_);
     }
 
-    void refuse_directory() const {
-        if (S_ISDIR(status().st_mode)) fail("read", EISDIR);
+    /// It also refuses a directory, and a descriptor that is not open for `purpose`: a wait for
+    /// the wrong end of a pipe would never end.
+    file_status status(mode purpose) const {
+        const char* const action = purpose == mode::reading ? "read" : "write";
+        struct stat found = {};
+        if (fstat(number_, &found) != 0) throw file_failure("examine", errno);
+        if (S_ISDIR(found.st_mode)) throw file_failure(action, EISDIR);
+        const int flags = fcntl(number_, F_GETFL);
+        if ((flags & O_ACCMODE) == (purpose == mode::reading ? O_WRONLY : O_RDONLY))
+            throw file_failure(action, EBADF);
+        const off_t at = S_ISREG(found.st_mode) ? lseek(number_, 0, SEEK_CUR) : -1;
+        return {at >= 0,
+                S_ISFIFO(found.st_mode),
+                S_ISSOCK(found.st_mode),
+                (flags & O_APPEND) != 0,
+                found.st_dev,
+                found.st_ino,
+                static_cast<std::size_t>(found.st_size),
+                static_cast<std::size_t>(at)};
     }
 
     /// Reads some bytes, and none only at the end or when stopped.
@@ -53,64 +97,107 @@ public:
         while (await(POLLIN, stop)) {
             const ssize_t count = ::read(number_, to, bytes);
             if (count >= 0) return static_cast<std::size_t>(count);
-            if (errno != EINTR && errno != EAGAIN) fail("read", errno);
+            if (errno == EINVAL && is_direct()) {
+                const auto at = static_cast<std::size_t>(lseek(number_, 0, SEEK_CUR));
+                const std::size_t got = read_unaligned(to, at, bytes);
+                seek(at + got);
+                return got;
+            }
+            if (errno != EINTR && errno != EAGAIN) throw file_failure("read", errno);
         }
         return 0;
     }
 
-    /// What a regular file has behind its `position`, and 0 for anything else.
-    std::size_t remaining_length(std::size_t& position) const {
-        const struct stat found = status();
-        const off_t at = S_ISREG(found.st_mode) ? lseek(number_, 0, SEEK_CUR) : -1;
-        position = static_cast<std::size_t>(at);
-        return at < 0 || at > found.st_size ? 0 : static_cast<std::size_t>(found.st_size - at);
-    }
-
+    /// Any number of threads may call it at once.
     void read_at(char* to, std::size_t offset, std::size_t bytes) const {
         for (std::size_t done = 0; done < bytes;) {
-            const ssize_t count =
+            ssize_t count =
                 pread(number_, to + done, bytes - done, static_cast<off_t>(offset + done));
-            if (count == 0) fail("read", "it became shorter during the run");
-            if (count < 0 && errno != EINTR) fail("read", errno);
+            if (count < 0 && errno == EINVAL && is_direct())
+                count =
+                    static_cast<ssize_t>(read_unaligned(to + done, offset + done, bytes - done));
+            if (count == 0) throw file_failure("read", "it became shorter during the run");
+            if (count < 0 && errno != EINTR) throw file_failure("read", errno);
             if (count > 0) done += static_cast<std::size_t>(count);
         }
     }
 
     void seek(std::size_t position) const {
-        if (lseek(number_, static_cast<off_t>(position), SEEK_SET) < 0) fail("seek in", errno);
+        if (lseek(number_, static_cast<off_t>(position), SEEK_SET) < 0)
+            throw file_failure("seek in", errno);
     }
 
-    /// A closed pipe is an error, and no signal.
+    void truncate() const {
+        if (ftruncate(number_, 0) != 0) throw file_failure("empty", errno);
+    }
+
+    /// A closed pipe is an error, and no signal. A reader that has stalled is waited for only until
+    /// `stop`.
     void write(const char* from, std::size_t bytes, const std::atomic<bool>& stop) const {
         sigset_t broken_pipe;
         sigemptyset(&broken_pipe);
         sigaddset(&broken_pipe, SIGPIPE);
         const signal_block quiet(broken_pipe);
-        // A pipe with room takes PIPE_BUF bytes without blocking, so a failed run need not wait
-        // for a reader that has stalled.
-        const mode_t kind = status().st_mode;
-        const std::size_t most = S_ISFIFO(kind) || S_ISSOCK(kind) ? PIPE_BUF : bytes;
+        const file_status file = status(mode::writing);
+        // Others share this descriptor's flags, so a pipe is opened again to be written without
+        // blocking. Failing that, a pipe with room takes PIPE_BUF bytes without blocking.
+        descriptor own(file.is_pipe && bytes > PIPE_BUF
+                           ? ::open(format("/proc/self/fd/%d", number_).c_str(),
+                                    O_WRONLY | O_NONBLOCK | O_CLOEXEC)
+                           : -1);
+        own.owns_ = true;
+        const std::size_t most = file.is_pipe && own.number_ < 0 ? PIPE_BUF : bytes;
         for (std::size_t done = 0; done < bytes;) {
-            if (!await(POLLOUT, stop)) fail("write", ECANCELED);
-            const ssize_t count = ::write(number_, from + done, std::min(most, bytes - done));
+            if (!await(POLLOUT, stop)) throw file_failure("write", ECANCELED);
+            const std::size_t wanted = std::min(most, bytes - done);
+            const ssize_t count =
+                file.is_socket ? send(number_, from + done, wanted, MSG_DONTWAIT)
+                               : (own.number_ < 0 ? *this : own).write_some(from + done, wanted);
             const int cause = count < 0 ? errno : 0;
             const timespec at_once{};
             if (cause == EPIPE) sigtimedwait(&broken_pipe, nullptr, &at_once);
-            if (cause != 0 && cause != EINTR && cause != EAGAIN) fail("write", cause);
+            if (cause != 0 && cause != EINTR && cause != EAGAIN) throw file_failure("write", cause);
             if (count > 0) done += static_cast<std::size_t>(count);
         }
     }
 
     void close() {
         if (owns_ && number_ >= 0 && ::close(std::exchange(number_, -1)) != 0 && errno != EINTR)
-            fail("close", errno);
+            throw file_failure("close", errno);
     }
 
 private:
-    struct stat status() const {
-        struct stat found = {};
-        if (fstat(number_, &found) != 0) fail("examine", errno);
-        return found;
+    /// What O_DIRECT asks of addresses, offsets and lengths, at most.
+    static constexpr std::size_t block_bytes = 4 * kib;
+
+    bool is_direct() const noexcept { return (fcntl(number_, F_GETFL) & O_DIRECT) != 0; }
+
+    /// Reads some bytes by way of whole blocks, and none only at the end.
+    std::size_t read_unaligned(char* to, std::size_t offset, std::size_t bytes) const {
+        struct alignas(block_bytes) block {
+            char bytes[block_bytes];
+        };
+        const std::size_t lead = offset % block_bytes;
+        const std::size_t count = divide_up(lead + std::min(bytes, 4 * mib), block_bytes);
+        const auto blocks = std::make_unique_for_overwrite<block[]>(count);
+        ssize_t got = 0;
+        while ((got = pread(number_, blocks.get(), count * block_bytes,
+                            static_cast<off_t>(offset - lead))) < 0)
+            if (errno != EINTR) throw file_failure("read", errno);
+        bytes = std::min(bytes, std::max(lead, static_cast<std::size_t>(got)) - lead);
+        std::memcpy(to, reinterpret_cast<const char*>(blocks.get()) + lead, bytes);
+        return bytes;
+    }
+
+    // A part of a block cannot be written with O_DIRECT at all, so that goes through the cache.
+    ssize_t write_some(const char* from, std::size_t bytes) const noexcept {
+        ssize_t count = ::write(number_, from, bytes);
+        if (count >= 0 || errno != EINVAL || !is_direct()) return count;
+        const int flags = fcntl(number_, F_GETFL);
+        fcntl(number_, F_SETFL, flags & ~O_DIRECT);
+        count = ::write(number_, from, bytes);
+        fcntl(number_, F_SETFL, flags);
+        return count;
     }
 
     /// Waits for `events`, and returns false instead once `stop` is set.
@@ -120,31 +207,11 @@ private:
             pollfd watched{number_, events, 0};
             const int ready = poll(&watched, 1, look_at_stop_ms);
             if (ready > 0) return true;
-            if (ready < 0 && errno != EINTR) fail("wait for", errno);
+            if (ready < 0 && errno != EINTR) throw file_failure("wait for", errno);
         }
         return false;
     }
 
-    [[noreturn]] void fail(const char* action, int cause) const {
-        fail(action, std::generic_category().message(cause).c_str());
-    }
-
-    [[noreturn]] void fail(const char* action, const char* cause) const {
-        // An error is one line, whatever the name holds.
-        std::string shown;
-        for (const char letter : name_) {
-            const auto code = static_cast<unsigned char>(letter);
-            if (code < 0x20 || code == 0x7f)
-                shown += format("\\x%02x", code);
-            else
-                shown += letter;
-        }
-        throw error(error_kind::file,
-                    format("sluice: cannot %s '%s': %s", action, shown.c_str(), cause),
-                    status_code::operating_system, action);
-    }
-
-    std::string name_;
     int number_ = -1;
     bool owns_ = false;
 };

@@ -58,6 +58,12 @@ inline void stream_lines(store_kind, char* to, const char* from, std::size_t byt
 
 #endif
 
+/// Null if there is none. std::find takes ten times as long.
+inline const void* find_last_byte(const void* first, unsigned char value,
+                                  std::size_t bytes) noexcept {
+    return bytes == 0 ? nullptr : memrchr(first, value, bytes);
+}
+
 /// memcpy that writes past the cache, and so does not read the destination first.
 inline void streaming_copy(store_kind kind, char* to, const char* from,
                            std::size_t bytes) noexcept {

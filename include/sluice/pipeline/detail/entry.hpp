@@ -29,7 +29,9 @@ public:
     virtual ~feed_handle() = default;
     /// Returns how many bytes it took: all of them if it may `block`.
     virtual std::size_t push(std::span<const char> bytes, bool block) = 0;
-    virtual void flush(bool for_good) = 0;
+    virtual void flush() = 0;
+    virtual void close() = 0;
+    virtual void cancel() = 0;
     /// False if there is no output now or, if it may `block`, ever.
     virtual bool take(callback_ref<void(std::span<const char>)> consume, bool block) = 0;
 };

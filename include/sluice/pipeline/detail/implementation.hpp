@@ -42,7 +42,7 @@ SLUICE_DETAIL_ENTRY options tune_core(std::shared_ptr<core> built, run_arguments
 
 SLUICE_DETAIL_ENTRY process_ptr<run_handle> start_background_run(std::shared_ptr<core> built,
                                                                  run_arguments given) {
-    return process_ptr<run_handle>(new background_run(std::move(built), std::move(given)));
+    return process_ptr<run_handle>(new background_handle(std::move(built), std::move(given)));
 }
 
 SLUICE_DETAIL_ENTRY process_ptr<feed_handle> start_live_run(std::shared_ptr<core> built,

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -15,6 +16,20 @@ inline constexpr std::size_t unknown_length = SIZE_MAX;
 /// Set when a run is given up, so that a source or sink need not block any longer.
 using stop_flag = std::atomic<bool>;
 
+/// Where in a regular file a source or sink is. All is 0 for anything else.
+struct file_place {
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    std::size_t position = 0;
+    std::size_t size = 0;
+    bool replaces =
+        false; ///< A sink that has emptied the file, or is about to, and has written nothing.
+
+    bool is_in_file_of(const file_place& other) const noexcept {
+        return inode != 0 && inode == other.inode && device == other.device;
+    }
+};
+
 class byte_source {
 public:
     virtual ~byte_source() = default;
@@ -22,17 +37,27 @@ public:
     /// Reads some bytes, and none only at the end or when stopped.
     virtual std::size_t read(char* to, std::size_t bytes, const stop_flag& stop) = 0;
 
-    /// What remains, if several threads can `read_at` it; else `unknown_length`.
-    virtual std::size_t seekable_length() { return unknown_length; }
-    virtual void read_at(char* /*to*/, std::size_t /*offset*/, std::size_t /*bytes*/) {}
-    /// Says how much a run took through `read_at`.
-    virtual void skip(std::size_t /*bytes*/) {}
+    /// Whether it calls the user's code, which may share state with another source's.
+    virtual bool is_callback() const noexcept { return true; }
+
+    /// Takes back the last bytes that were read, to give them again. False if it cannot.
+    virtual bool unread(std::string_view /*bytes*/) { return false; }
+
+    virtual file_place place() const { return {}; }
+
+    // For a source that has a place. Several threads may call `read_at` at once.
+    virtual void read_at(char* /*to*/, std::size_t /*position*/, std::size_t /*bytes*/) const {}
+    virtual void seek(std::size_t /*position*/) {}
 };
 
 class byte_sink {
 public:
     virtual ~byte_sink() = default;
     virtual void write(const char* from, std::size_t bytes, const stop_flag& stop) = 0;
+    virtual file_place place() const { return {}; }
+
+    /// Says whether a run with this sink begins, or is refused for the sake of its file.
+    virtual void admit(bool /*begins*/) {}
 };
 
 } // namespace SLUICE_NAMESPACE::detail

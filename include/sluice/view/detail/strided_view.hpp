@@ -25,6 +25,13 @@ struct strided_range {
 /// The items of a range, without what its pitch leaves between them.
 class strided_view final : public view {
 public:
+    /// Of bytes that only the host reads.
+    strided_view(char* first, std::size_t bytes) noexcept
+        : first_(first), row_bytes_(1), pitch_(0) {
+        size = bytes;
+        contiguous = first;
+    }
+
     /// @throws error if the pitch does not suit the items. `name` is what it calls the range.
     strided_view(const strided_range& range, std::size_t item_bytes, const std::string& name)
         : first_(range.data), row_bytes_(item_bytes), pitch_(range.pitch) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/detail/backend/status.hpp>
+#include <sluice/detail/support/arithmetic.hpp>
 #include <sluice/detail/support/callback.hpp>
 #include <sluice/view/detail/byte_stream.hpp>
 
@@ -20,7 +21,7 @@ struct piece {
     char* data = nullptr;
     std::size_t rows = 1;
     std::size_t pitch = 0;
-    byte_source* source = nullptr;
+    const byte_source* source = nullptr;
     std::size_t file_offset = 0;
 
     std::size_t bytes() const noexcept { return rows * row_bytes; }

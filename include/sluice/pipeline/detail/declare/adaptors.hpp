@@ -2,6 +2,7 @@
 
 // Erases what a builder is given, and notes it in a `pipeline_spec`.
 
+#include <sluice/detail/os/streaming_copy.hpp>
 #include <sluice/pipeline/detail/declare/spec.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -51,8 +52,14 @@ struct delimiter_cut {
     T delimiter;
 
     std::size_t operator()(std::span<const T> elements) const {
-        return static_cast<std::size_t>(elements.rend() -
-                                        std::find(elements.rbegin(), elements.rend(), delimiter));
+        if constexpr (sizeof(T) == 1 && !std::is_class_v<T>) {
+            const auto* const found = static_cast<const T*>(find_last_byte(
+                elements.data(), static_cast<unsigned char>(delimiter), elements.size()));
+            return found == nullptr ? 0 : static_cast<std::size_t>(found - elements.data()) + 1;
+        } else {
+            return static_cast<std::size_t>(
+                elements.rend() - std::find(elements.rbegin(), elements.rend(), delimiter));
+        }
     }
 };
 
@@ -76,14 +83,15 @@ struct erased_merge {
 /// Notes what the type says of a tag that `OpList` has numbered.
 template <class OpList, op_kind Kind, class Tag>
 tag_spec& note_tag(pipeline_spec& spec, typed_op<Kind, Tag>) {
-    constexpr int index = index_in<Tag>(typename OpList::tags{});
+    constexpr int index = index_in<numbered_tag<Kind, Tag>>(typename OpList::tags{});
     constexpr tag_kind kind = kind_in_op<Kind, Tag>();
     tag_spec& tag = spec.tag(index);
-    tag.name = name_in_signature(signature_with<Tag>());
+    tag.name = name_in_signature(signature_with<numbered_tag<Kind, Tag>>());
     if constexpr (kind != tag_kind::label) {
         using element_type = typename Tag::element_type;
         tag.kind = kind;
         tag.element_bytes = sizeof(element_type);
+        tag.alignment = alignof(element_type);
         if constexpr (kind == tag_kind::per_slot && std::is_default_constructible_v<element_type>)
             if (!tag.make_object)
                 tag.make_object = object_maker<element_type, default_factory<element_type>>{};
@@ -94,6 +102,16 @@ tag_spec& note_tag(pipeline_spec& spec, typed_op<Kind, Tag>) {
 template <class OpList, class... Ops>
 void note_tags([[maybe_unused]] pipeline_spec& spec, type_list<Ops...>) {
     (note_tag<OpList>(spec, Ops{}), ...);
+}
+
+inline void set_stream(tag_spec& lane, stream_ref stream) {
+    if (lane.stream &&
+        (lane.stream->get() != stream.get() || lane.stream->device() != stream.device()))
+        refuse("on",
+               "the lane '%s' is given two streams, but keeps to one; name a second lane, and wait "
+               "between them",
+               lane.name.c_str());
+    lane.stream = stream;
 }
 
 inline void set_width(tag_spec& tag, std::size_t elements, bool may_be_short) {

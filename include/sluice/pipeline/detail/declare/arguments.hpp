@@ -37,15 +37,16 @@ struct argument_eraser<inputs<In...>, outputs<Out...>> {
     template <class... Arguments>
     static run_arguments erase(Arguments&&... arguments) {
         using given = type_list<typename role_of<std::remove_cvref_t<Arguments>>::type...>;
-        (require_bound_once<diagnostics::input<In>>(given{}), ...);
-        (require_bound_once<diagnostics::output<Out>>(given{}), ...);
+        (require_bound_once<typename input_binding<In>::role>(given{}), ...);
+        (require_bound_once<typename output_binding<Out>::role>(given{}), ...);
         run_arguments erased{list<endpoint>(input_count), list<endpoint>(role_count - input_count)};
         (add(erased, std::forward<Arguments>(arguments)), ...);
         return erased;
     }
 
 private:
-    using roles = type_list<diagnostics::input<In>..., diagnostics::output<Out>...>;
+    using roles =
+        type_list<typename input_binding<In>::role..., typename output_binding<Out>::role...>;
     static constexpr int input_count = sizeof...(In);
     static constexpr int role_count = input_count + sizeof...(Out);
 

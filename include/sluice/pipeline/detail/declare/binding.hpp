@@ -3,10 +3,8 @@
 // Turns what `from` and `to` are given into an endpoint.
 
 #include <sluice/pipeline/detail/declare/run_arguments.hpp>
-#include <sluice/pipeline/diagnostics.hpp>
+#include <sluice/pipeline/tags.hpp>
 #include <sluice/resource/detail/range.hpp>
-
-#include <span>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -18,10 +16,10 @@ struct binding {
 };
 
 template <class Tag>
-using input_binding = binding<diagnostics::input<Tag>>;
+using input_binding = binding<diagnostics::input<std::remove_cv_t<Tag>>>;
 
 template <class Tag>
-using output_binding = binding<diagnostics::output<Tag>>;
+using output_binding = binding<diagnostics::output<std::remove_cv_t<Tag>>>;
 
 struct start_event {
     native_event event;
@@ -88,14 +86,32 @@ strided_range bind_range([[maybe_unused]] Range& range, [[maybe_unused]] pitch s
         bound = {reinterpret_cast<char*>(const_cast<wanted*>(detail::data_of(range))),
                  byte_size(std::size(range), sizeof(wanted), "a binding"),
                  byte_size(stride.elements, sizeof(wanted), "a pitch")};
+    else if constexpr (memory_range<given>)
+        reject<diagnostics::list_of_ranges<Tag, given>>();
     else
         reject<diagnostics::wrong_element_type<Tag, wanted, given>>();
     return bound;
 }
 
+/// Stops the compiler at an argument of `from` or `to` that is no range, and no source or sink for
+/// `Tag`.
+template <class Tag, class Given, bool Writes>
+void reject_binding() {
+    if constexpr (std::is_pointer_v<std::decay_t<Given>> &&
+                  !std::is_function_v<std::remove_pointer_t<std::decay_t<Given>>>)
+        reject<diagnostics::pointer_has_no_length<Tag>>();
+    else if constexpr (!chunked_tag<Tag>)
+        reject<diagnostics::needs_a_range<Tag>>();
+    else if constexpr (Writes)
+        reject<diagnostics::sink_must_take<Tag, std::span<const typename Tag::element_type>>>();
+    else
+        reject<diagnostics::source_must_fill<Tag, std::span<typename Tag::element_type>>>();
+}
+
 /// `given` as a `Base`: itself if it is an lvalue of one, and else an owner or adaptor of it.
 template <class Base, class Adaptor, class Given>
 std::shared_ptr<Base> bind_stream(Given&& given) {
+    require_callable(given, "a binding", "a source or sink");
     constexpr bool is_base = std::is_base_of_v<Base, std::remove_reference_t<Given>>;
     if constexpr (is_base && std::is_lvalue_reference_v<Given>)
         return {std::shared_ptr<Base>(), &given};

@@ -7,8 +7,6 @@
 #include <sluice/pipeline/detail/declare/op_list.hpp>
 #include <sluice/pipeline/diagnostics.hpp>
 
-#include <span>
-
 namespace SLUICE_NAMESPACE::detail {
 
 /// One parameter of a body, untyped.
@@ -114,6 +112,7 @@ erased_body erase_body([[maybe_unused]] Body body, type_list<Ops...>) {
     constexpr bool on_host = std::is_same_v<Chunk, host_chunk>;
     using adaptor = body_adaptor<Chunk, Body, std::index_sequence_for<Ops...>, Ops...>;
     (require_suitable_tag<on_host>(Ops{}), ...);
+    require_callable(body, "build", "a body");
     if constexpr ((tag_suits_clause<on_host>(Ops{}) && ...)) {
         if constexpr (body_matches<Body, Chunk, parameter_type<on_host, Ops>...>())
             return erased_body(adaptor{std::move(body)});

@@ -9,8 +9,8 @@ namespace SLUICE_NAMESPACE::detail {
 inline const char* contradiction(const tag_spec& tag, int cuts) {
     if ((tag.halo_items() != 0 || tag.cut) && !tag.copied_in)
         return "has a halo or a cut, which only a buffer that is copied in can have";
-    if (tag.partial_last && (tag.halo_items() != 0 || tag.appended))
-        return "cannot have a short last item as well as a halo or appends; pad the data";
+    if (tag.partial_last && tag.appended)
+        return "is appended to, so it has no last item that could be short; drop partial_last";
     if (tag.cut && tag.width > 1) return "is cut between elements, so it cannot have a width";
     if (tag.cut && cuts > 1) return "is a second buffer with a cut; the others follow the first";
     if (tag.most_appended != 0 && !tag.appended)

@@ -33,6 +33,11 @@ constexpr tag_kind kind_in_op() {
         return Tag::sluice_kind;
 }
 
+/// `const Tag` names the memory that `Tag` does.
+template <op_kind Kind, class Tag>
+using numbered_tag =
+    std::conditional_t<kind_in_op<Kind, Tag>() == tag_kind::label, Tag, std::remove_cv_t<Tag>>;
+
 template <class Tags, class Inputs, class Outputs, int... Codes>
 struct op_list;
 
@@ -60,18 +65,18 @@ template <class... Tags, class... In, class... Out, int... Codes, op_kind Kind, 
           class... Rest>
 struct appended_ops<op_list<type_list<Tags...>, inputs<In...>, outputs<Out...>, Codes...>,
                     typed_op<Kind, Tag>, Rest...> {
-    static constexpr int index = index_in<Tag>(type_list<Tags...>{});
+    static constexpr int index = index_in<numbered_tag<Kind, Tag>>(type_list<Tags...>{});
     static constexpr bool is_new = index == static_cast<int>(sizeof...(Tags));
 
     using next = op_list<
-        std::conditional_t<is_new, type_list<Tags..., Tag>, type_list<Tags...>>,
+        std::conditional_t<is_new, type_list<Tags..., numbered_tag<Kind, Tag>>, type_list<Tags...>>,
         std::conditional_t<Kind == op_kind::copy_in, inputs<In..., Tag>, inputs<In...>>,
         std::conditional_t<Kind == op_kind::copy_out, outputs<Out..., Tag>, outputs<Out...>>,
         Codes..., encode(Kind, kind_in_op<Kind, Tag>(), index)>;
     using type = typename appended_ops<next, Rest...>::type;
 };
 
-/// The clauses of a stage as one list of phrases.
+/// The clauses of a stage as one list of ops.
 template <class Done, class... Clauses>
 struct ops_of {
     using type = Done;

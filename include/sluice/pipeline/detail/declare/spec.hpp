@@ -19,6 +19,7 @@ struct tag_spec {
     std::string name{};
     tag_kind kind = tag_kind::label;
     std::size_t element_bytes = 0;
+    std::size_t alignment = 1;
     std::size_t width = 0; ///< 0 if none was given.
     bool partial_last = false;
     std::size_t halo_before = 0;

@@ -26,11 +26,17 @@ inline constexpr std::size_t largest_host_chunk_bytes = 4 * mib;
 inline constexpr std::size_t largest_chunk_bytes = 8 * mib;
 inline constexpr std::size_t largest_mapped_chunk_bytes = 64 * mib;
 
+// Of all buffers in one slot, also those that never cross the link.
+inline constexpr std::size_t largest_slot_bytes = 32 * mib;
+
 /// The most items that a chosen chunk has. Slots are made for it, whatever the first run needs.
 inline std::size_t largest_chunk(const chunk_problem& problem) noexcept {
     std::size_t bytes = problem.through_host ? largest_host_chunk_bytes : largest_chunk_bytes;
     if (problem.slot_bytes == 0) bytes = largest_mapped_chunk_bytes;
-    const std::size_t items = std::max(bytes / problem.link_bytes, 8 * problem.halo_items);
+    std::size_t items = bytes / problem.link_bytes;
+    if (problem.slot_bytes != 0 && !problem.has_cut)
+        items = std::min(items, largest_slot_bytes / problem.slot_bytes);
+    items = std::max(items, 8 * problem.halo_items);
     const std::size_t affordable =
         problem.memory_bytes / std::max<std::size_t>(1, problem.slot_bytes);
     return std::max<std::size_t>(1, std::min(items, affordable));

@@ -4,8 +4,6 @@
 
 #include <sluice/pipeline/detail/prepare/routed_plan.hpp>
 
-#include <string_view>
-
 namespace SLUICE_NAMESPACE::detail {
 
 /// "samples, weights -> levels", unless the user named the stage.
@@ -32,6 +30,7 @@ constexpr operation_words words_for(operation what) {
     switch (what) {
     case operation::kernel: return {nullptr, "compute", activity::kernel};
     case operation::upload:
+    case operation::receive:
     case operation::to_device: return {"copy_in", "upload", activity::copy_in};
     case operation::download:
     case operation::to_host: return {"copy_out", "download", activity::copy_out};

@@ -12,6 +12,14 @@ namespace SLUICE_NAMESPACE::detail {
 /// Of streams, of slots and of threads.
 inline constexpr int largest_count = 1024;
 
+/// The runs that tuned options are known to suit. Others get the options that the user gave.
+struct tuned_range {
+    std::size_t least_items = 0;
+    std::size_t most_items = 0;
+    bool has_host_steps = false;
+    options otherwise{};
+};
+
 /// Makes every choice that the options leave open, and readies streams, events and memory for it.
 class planner {
 public:
@@ -27,6 +35,7 @@ public:
     }
 
     const options& requested() const noexcept { return requested_; }
+    const std::optional<tuned_range>& tuned_for() const noexcept { return tuned_for_; }
     const prepared_run& latest() const noexcept { return *latest_; }
     const slot_memory& memory() const noexcept { return memory_; }
 
@@ -44,7 +53,7 @@ public:
 
     /// @throws error if the options do not suit the pipeline, or the slots that they ask for do not
     /// fit.
-    void configure(const options& wanted) {
+    void configure(const options& wanted, const std::optional<tuned_range>& tuned_for = {}) {
         if (!spec_.streams.empty() && wanted.streams != 0 && wanted.streams != spec_.streams.size())
             refuse("build", "streams is %d, but %d were passed; leave it at 0", wanted.streams,
                    spec_.streams.size());
@@ -53,11 +62,12 @@ public:
                    spec_.devices.size());
         is_reusable_ = false;
         requested_ = wanted;
+        tuned_for_ = tuned_for;
         memory_.reset(wanted.debug.shake_seed != 0);
         run_bindings pinned(spec_);
         assign_streams(routes_.find(spec_, pinned, false));
         // Slots that the user sized are made now, so that it is `build` that refuses them.
-        latest_ = choose(std::move(pinned), wanted.chunk_items != 0 && !spec_.runs_once);
+        latest_ = choose(std::move(pinned), wanted, wanted.chunk_items != 0 && !spec_.runs_once);
     }
 
     /// Checks the bindings, and chooses and allocates for them. A run on the ranges of the last
@@ -65,7 +75,9 @@ public:
     const prepared_run& prepare(const run_arguments& given) {
         if (is_reusable_ && latest_->bindings.match(given)) return *latest_;
         is_reusable_ = false;
-        std::unique_ptr<prepared_run> made = choose(run_bindings(spec_, given), true);
+        run_bindings bindings(spec_, given);
+        const options& wanted = options_for(bindings);
+        std::unique_ptr<prepared_run> made = choose(std::move(bindings), wanted, true);
         memory_.add_objects(made->memory, made->chosen.depth);
         // A pipeline that runs again makes all its events now, so that a longer run makes none.
         const std::size_t items = made->bindings.items;
@@ -88,45 +100,90 @@ public:
     }
 
 private:
-    std::unique_ptr<prepared_run> choose(run_bindings bindings, bool allocates) {
-        const std::size_t items = bindings.items;
-        const bool shakes = requested_.debug.shake_seed != 0;
+    const options& options_for(const run_bindings& bindings) {
+        if (!tuned_for_) return requested_;
+        const routed_plan& routed = route_for(bindings, requested_);
+        const bool suits = tuned_for_->least_items <= bindings.items &&
+                           bindings.items <= tuned_for_->most_items &&
+                           routed.has_host_steps == tuned_for_->has_host_steps &&
+                           routed.is_mapped == (requested_.route == route::mapped);
+        return suits ? requested_ : tuned_for_->otherwise;
+    }
+
+    const routed_plan& route_for(const run_bindings& bindings, const options& wanted) {
         // Shaking cannot poison or guard the user's own memory.
         const bool by_default =
-            !shakes && items <= most_bytes_mapped_by_default / measure(items, nullptr).link_bytes;
+            wanted.debug.shake_seed == 0 &&
+            bindings.items <= most_bytes_mapped_by_default / measure(0, nullptr).link_bytes;
         const bool mapped =
-            requested_.route == route::automatic ? by_default : requested_.route == route::mapped;
-        const routed_plan& routed = routes_.find(spec_, bindings, mapped && may_map(bindings));
+            wanted.route == route::automatic ? by_default : wanted.route == route::mapped;
+        return routes_.find(spec_, bindings, mapped && may_map(bindings));
+    }
 
-        options chosen = requested_;
+    std::unique_ptr<prepared_run> choose(run_bindings bindings, const options& wanted,
+                                         bool allocates) {
+        const std::size_t items = bindings.items;
+        const routed_plan& routed = route_for(bindings, wanted);
+        auto made = std::make_unique<prepared_run>(
+            prepared_run{spec_, std::move(bindings), routed, wanted});
+        options& chosen = made->chosen;
         chosen.route = routed.is_mapped ? route::mapped : route::copies;
-        chosen.threads = threads();
+        chosen.threads = threads_for(wanted);
         chosen.streams = streams_;
-        chosen.depth = depth_for(routed);
+        chosen.depth = depth_for(routed, wanted);
         chunk_problem problem = measure(items, &routed);
         problem.memory_bytes = device_bytes_ / 8 / static_cast<std::size_t>(chosen.depth);
         if (chosen.chunk_items == 0) chosen.chunk_items = choose_chunk(problem);
-        if (spec_.runs_once && requested_.depth == 0)
+        if (spec_.runs_once && wanted.depth == 0)
             chosen.depth = static_cast<int>(
                 std::min<std::size_t>(chosen.depth, items / chosen.chunk_items + 1));
 
-        std::size_t room = requested_.chunk_items != 0 || spec_.runs_once || shakes
-                               ? chosen.chunk_items
-                               : largest_chunk(problem);
-        if (items == 0) room = 0; // Empty ranges do not say what memory is to come.
-        slot_table table =
-            allocates ? memory_.arrange(routed, bindings, chosen.depth, room) : slot_table();
-        return std::make_unique<prepared_run>(
-            prepared_run{spec_, std::move(bindings), routed, chosen, std::move(table)});
+        const bool exact =
+            wanted.chunk_items != 0 || spec_.runs_once || wanted.debug.shake_seed != 0;
+        // Empty ranges do not say what memory is to come.
+        if (allocates)
+            allocate(*made, wanted,
+                     items == 0 ? 0
+                     : exact    ? chosen.chunk_items
+                                : largest_chunk(problem),
+                     problem.slot_bytes);
+        return made;
     }
 
-    int threads() const noexcept { return requested_.threads != 0 ? requested_.threads : cores_; }
+    /// Makes slots with `room` for so many items. Where they do not fit, what the user left open
+    /// shrinks.
+    void allocate(prepared_run& run, const options& wanted, std::size_t room,
+                  std::size_t item_bytes) {
+        for (options& chosen = run.chosen;;) {
+            const bool chunk_may_shrink = wanted.chunk_items == 0 && room > 1;
+            const bool depth_may_shrink = wanted.depth == 0 && chosen.depth > spec_.devices.size();
+            try {
+                run.memory = memory_.arrange(run.routed, run.bindings, chosen.depth, room,
+                                             !chunk_may_shrink && !depth_may_shrink);
+                return;
+            } catch (const error& cause) {
+                if (cause.kind() != error_kind::out_of_memory ||
+                    (!chunk_may_shrink && !depth_may_shrink))
+                    throw;
+            }
+            if (room > chosen.chunk_items)
+                room = chosen.chunk_items;
+            else if (chunk_may_shrink && (!depth_may_shrink || room * item_bytes > mib))
+                room = chosen.chunk_items = divide_up<std::size_t>(room, 2);
+            else
+                chosen.depth = std::max(spec_.devices.size(), chosen.depth / 2);
+        }
+    }
 
-    int depth_for(const routed_plan& routed) const noexcept {
-        if (requested_.depth != 0) return requested_.depth;
-        const int wanted = choose_depth(routed.steps.size(), routed.has_host_steps,
-                                        routed.host_stages != 0, threads());
-        return round_up(std::max(least_slots_, wanted), slot_multiple_) * spec_.devices.size();
+    int threads_for(const options& wanted) const noexcept {
+        return wanted.threads != 0 ? wanted.threads : cores_;
+    }
+
+    int depth_for(const routed_plan& routed, const options& wanted) const noexcept {
+        if (wanted.depth != 0) return wanted.depth;
+        const int slots = choose_depth(routed.steps.size(), routed.has_host_steps,
+                                       routed.host_stages != 0, threads_for(wanted));
+        return round_up(std::max(least_slots_, slots), slot_multiple_) * spec_.devices.size();
     }
 
     // Once, from the plan for pinned memory: a slot then has the same streams in every run.
@@ -154,31 +211,41 @@ private:
         least_slots_ = divide_up(wanted, std::max(1, lanes));
         slot_multiple_ = wanted != 0 && wanted < lanes ? wanted : 1;
         steps_.streams.assign(
-            stream_assignment(requests, wanted, depth_for(routed) / spec_.devices.size()),
+            stream_assignment(requests, wanted,
+                              depth_for(routed, requested_) / spec_.devices.size()),
             spec_.devices, spec_.streams, fixed);
         streams_ = fixed_count + (lanes == 0 && fixed_count != 0 ? 0 : steps_.streams.per_device());
     }
 
     chunk_problem measure(std::size_t items, const routed_plan* routed) const noexcept {
         chunk_problem problem{items};
+        for (const tag_spec& tag : spec_.tags) problem.has_cut = problem.has_cut || tag.cut;
         std::size_t in = 0;
         std::size_t out = 0;
         for (int index = 0; index < spec_.tags.size(); ++index) {
             const tag_spec& tag = spec_.tags[index];
             if (!tag.is_chunked()) continue;
             const std::size_t bytes = tag.most_appended != 0 ? 0 : tag.item_bytes();
-            if (tag.copied_in) in += bytes;
-            if (tag.copied_out) out += bytes;
+            // What passes between a host stage and the device crosses the link too. But the default
+            // chunk is also the limit on a record, so with a cut that does not lower it.
+            const auto has = [&](operation what) {
+                return routed != nullptr && !problem.has_cut &&
+                       std::any_of(routed->steps.begin(), routed->steps.end(),
+                                   [&](const routed_step& step) {
+                                       return step.what == what && step.subject == index;
+                                   });
+            };
+            if (tag.copied_in || has(operation::to_device)) in += bytes;
+            if (tag.copied_out || has(operation::to_host)) out += bytes;
             if (routed != nullptr && (routed->used[buffer_of(index, part::device)] ||
                                       routed->used[buffer_of(index, part::host)]))
                 problem.slot_bytes += std::max<std::size_t>(1, bytes);
             problem.halo_items = std::max(problem.halo_items, tag.halo_items());
-            problem.has_cut = problem.has_cut || tag.cut;
         }
         problem.link_bytes = std::max({std::size_t{1}, in, out});
         problem.through_host =
             routed != nullptr && (routed->has_staging() || routed->host_stages != 0 ||
-                                  routed->read_step != none || routed->blocking_steps != 0);
+                                  routed->read_step != none || routed->sinks != 0);
         return problem;
     }
 
@@ -187,6 +254,7 @@ private:
     slot_memory memory_;
     route_cache routes_;
     options requested_;
+    std::optional<tuned_range> tuned_for_;
     std::unique_ptr<const prepared_run> latest_;
     std::size_t device_bytes_ = SIZE_MAX;
     int cores_ = usable_cores();

@@ -9,7 +9,8 @@ namespace SLUICE_NAMESPACE::detail {
 /// In a routed plan each tag is several buffers.
 enum class part {
     device,
-    host, ///< Pinned.
+    host,     ///< Pinned.
+    received, ///< Pinned: what a source gave, where earlier steps use the other parts.
     device_count,
     host_count,
     read_turn, ///< A state without memory, which keeps the chunks of a source in order.
@@ -23,6 +24,7 @@ struct part_spec {
 
 inline constexpr part_spec every_part[] = {{part::device, "", true},
                                            {part::host, " (pinned)", true},
+                                           {part::received, " (received)", true},
                                            {part::device_count, " (count)", true},
                                            {part::host_count, " (pinned count)", true},
                                            {part::read_turn, " (order in)", false},
@@ -39,6 +41,7 @@ enum class operation {
     upload,      ///< From the binding to the device part.
     download,    ///< From the device part to the binding.
     to_device,   ///< From the host part.
+    receive,     ///< From the received part to the device part.
     to_host,     ///< From the device part.
     fetch_count, ///< Of appended elements.
 
@@ -85,7 +88,7 @@ struct routed_plan {
     int read_step = none;
     int last_staging_step = none;
     int host_stages = 0;
-    int blocking_steps = 0; ///< Steps that may block in the user's code: sources and sinks.
+    int sinks = 0;
     bool has_host_steps = false;
 
     bool is_mapped = false;

@@ -144,12 +144,21 @@ private:
             if (!is_in_order(way)) continue;
             if (result_.read_step == none) {
                 result_.read_step = add(operation::read, tag);
-                result_.steps.back().is_fed = way == path::fed;
-                result_.blocking_steps += way == path::sequential ? 1 : 0;
+
                 touch(tag, part::read_turn, access_mode::update);
             }
-            touch(tag, part::host, access_mode::write);
+            if (way == path::fed) result_.steps.back() = {operation::read, tag, true};
+            touch(tag, is_used_before_copy_in(tag) ? part::received : part::host,
+                  access_mode::write);
         }
+    }
+
+    /// Sources are read before all else, so such a buffer's data must wait somewhere else.
+    bool is_used_before_copy_in(int tag) const {
+        for (int i = 0; spec_.steps.origins[i] != step_origin{op_kind::copy_in, tag}; ++i)
+            for (const buffer_access& access : spec_.accesses_of(i))
+                if (access.buffer == tag) return true;
+        return false;
     }
 
     /// Returns the step that stands for the declared one; `none` for a copy that mapping removes.
@@ -166,6 +175,12 @@ private:
         const tag_route& route = result_.routes[tag];
         const bool for_host = route.in != path::device && host_is_next(tag, index + 1);
         now_at(tag, part::device);
+        if (result_.used[buffer_of(tag, part::received)]) {
+            const int step = add(operation::receive, tag, lane);
+            touch(tag, part::received, access_mode::read);
+            touch(tag, part::device, access_mode::write);
+            return step;
+        }
         if (is_direct(route.in) && !for_host) {
             if (route.mapped) return none;
             const int step = add(operation::upload, tag, lane);
@@ -202,7 +217,7 @@ private:
         const int drain = add(in_order ? operation::write : operation::stage_out, tag,
                               fetch == none && !route.mapped ? lane : none);
         result_.steps.back().is_fed = route.out == path::fed;
-        result_.blocking_steps += route.out == path::sequential ? 1 : 0;
+        result_.sinks += route.out == path::sequential ? 1 : 0;
         touch_counted(tag, part::host, access_mode::read);
         if (in_order) touch(tag, part::write_turn, access_mode::update);
         return fetch == none ? drain : fetch;

@@ -61,14 +61,14 @@ public:
     /// Lays out `depth` slots with room for `items`, and allocates if they no longer fit. That
     /// makes earlier tables invalid.
     slot_table arrange(const routed_plan& routed, const run_bindings& bindings, int depth,
-                       std::size_t items) {
+                       std::size_t items, bool free_first) {
         slot_table table(spec_.tags.size(), depth);
         for (arena& each : arenas_) each.clear_layout();
         for (int tag = 0; tag < spec_.tags.size() && !spec_.is_schedule(); ++tag)
             for (const part_spec& each : every_part)
                 if (each.has_memory && needs_memory(routed, tag, each.which))
                     place_part(table, bindings.tags[tag], tag, each.which, depth, items);
-        allocate(depth, items);
+        allocate(depth, items, free_first);
         for (slot_table::place& each : table.all())
             if (each.arena != none) each.data = arenas_[each.arena].at(each.region);
         if (char* const pinned = arenas_.back().base(); routed.is_mapped && pinned != nullptr)
@@ -118,10 +118,12 @@ private:
     void place_part(slot_table& table, const tag_binding& bound, int index, part which, int depth,
                     std::size_t items) {
         const tag_spec& tag = spec_.tags[index];
-        const bool on_host = which == part::host || which == part::host_count;
+        const bool on_host =
+            which == part::host || which == part::received || which == part::host_count;
         const bool is_count = which == part::device_count || which == part::host_count;
+        const std::size_t look_ahead = tag.cut && on_host ? tag.element_bytes : 0;
         const std::size_t bytes = is_count           ? sizeof(appended_count)
-                                  : tag.is_chunked() ? tag.slot_bytes(items)
+                                  : tag.is_chunked() ? tag.slot_bytes(items) + look_ahead
                                                      : bound.fixed_bytes;
         int copies = depth;
         if (tag.kind == tag_kind::state) copies = 1;
@@ -138,13 +140,14 @@ private:
                      constant->where.device == spec_.devices[arena])
                 place.data = constant->contiguous; // It is used where it is.
             else
-                place = {nullptr, bytes, arena, arenas_[arena].place(bytes, index)};
+                place = {nullptr, bytes, arena, arenas_[arena].place(bytes, index, tag.alignment)};
         }
     }
 
-    void allocate(int depth, std::size_t items) {
+    void allocate(int depth, std::size_t items, bool free_first) {
         try {
-            for (int i = 0; i < arenas_.size(); ++i) arenas_[i].reserve(stream_for(i), spec_.pool);
+            for (int i = 0; i < arenas_.size(); ++i)
+                arenas_[i].reserve(stream_for(i), spec_.pool, free_first);
         } catch (const error& cause) {
             if (cause.kind() != error_kind::out_of_memory) throw;
             throw error(

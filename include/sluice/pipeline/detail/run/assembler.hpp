@@ -4,143 +4,170 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
+/// Reads a view in order, for a cut that cannot be made in place.
+class view_source final : public byte_source {
+public:
+    explicit view_source(const view& data) : data_(data) {
+        if (data.where.kind == memory_kind::device || data.where.kind == memory_kind::managed)
+            stream_.emplace();
+    }
+
+    std::size_t read(char* to, std::size_t bytes, const stop_flag&) override {
+        const transfer copy{&data_, offset_, std::min(bytes, data_.size - offset_), to};
+        offset_ += copy.bytes;
+        if (!stream_) {
+            copy.stage_whole();
+            return copy.bytes;
+        }
+        copy.enqueue(*stream_);
+        require(drain(*stream_), "copy");
+        return copy.bytes;
+    }
+
+    bool unread(std::string_view) override { return true; }
+
+private:
+    const view& data_;
+    std::optional<stream> stream_;
+    std::size_t offset_ = 0;
+};
+
 /// Makes chunks of one input from bytes that arrive in order, straight in its pinned slots. What a
 /// chunk leaves over, a halo, a broken item or the start of a record, it carries into the next.
 class assembler {
 public:
-    assembler(const prepared_run& run, chunk_table& chunks, int tag)
-        : run_(run), chunks_(chunks), index_(tag), item_(this->tag().item_bytes()),
-          carry_(lead_bytes(), '\0') {}
-
-    const tag_spec& tag() const noexcept { return run_.spec.tags[index_]; }
-    byte_source& source() const noexcept { return *run_.bindings.tags[index_].in.source; }
-
-    void open(int slot) {
-        slot_ = run_.at(index_, part::host, slot);
-        filled_ = carry_.size();
-        std::memcpy(slot_, carry_.data(), filled_);
+    assembler(const prepared_run& run, int tag)
+        : run_(run), index_(tag), item_(this->tag().item_bytes()),
+          lead_(this->tag().halo_before * item_),
+          part_(run.routed.used[buffer_of(tag, part::received)] ? part::received : part::host),
+          saved_(lead_, '\0'), carry_(saved_) {
+        const located_endpoint& bound = run.bindings.tags[tag].in;
+        source_ = bound.data ? &of_view_.emplace(*bound.data) : bound.source;
+        int writers = 0;
+        for (const step& each : run.routed.names.schedule.steps)
+            for (const buffer_access& access : each.accesses)
+                writers +=
+                    access.buffer == buffer_of(tag, part_) && access.mode != access_mode::read ? 1
+                                                                                               : 0;
+        carries_from_slot_ = writers == 1 && run.chosen.depth > 1;
     }
 
-    char* free_space() const noexcept { return slot_ + filled_; }
-    std::size_t free_bytes() const { return tag().slot_bytes(run_.capacity()) - filled_; }
-    void add(std::size_t bytes) noexcept { filled_ += bytes; }
+    int index() const noexcept { return index_; }
+    const tag_spec& tag() const noexcept { return run_.spec.tags[index_]; }
+    /// Null for the input of a feed.
+    byte_source* source() const noexcept { return source_; }
+
+    /// Then call `restore_carry`. Another thread may fill the slot meanwhile.
+    void open(int slot) noexcept {
+        slot_ = run_.at(index_, part_, slot);
+        filled_ = carry_.size();
+    }
+
+    void restore_carry() const noexcept { std::memcpy(slot_, carry_.data(), carry_.size()); }
+
+    /// What has arrived and is in no chunk yet, while no slot is open.
+    std::string_view leftover() const noexcept { return carry_.substr(lead_); }
+
+    std::size_t free_bytes() const {
+        return std::max(filled_, tag().slot_bytes(run_.capacity())) - filled_;
+    }
+
+    void append(std::span<const char> bytes) noexcept {
+        std::memcpy(slot_ + filled_, bytes.data(), bytes.size());
+        filled_ += bytes.size();
+    }
+
+    /// Reads until the slot is full, the source has ended, or `stop` is set.
+    void fill(const stop_flag& stop) { read_up_to(tag().slot_bytes(run_.capacity()), stop); }
+
+    /// Reads one element more than a full slot, which has room for that where there is a cut.
+    void look_ahead(const stop_flag& stop) {
+        if (source_ != nullptr && tag().halo_after == 0)
+            read_up_to(tag().slot_bytes(run_.capacity()) + tag().element_bytes, stop);
+    }
+
     void end() noexcept { ended_ = true; }
     bool has_ended() const noexcept { return ended_; }
 
-    /// The items of the open slot that a chunk could take: whole, with their halo, and up to a cut.
-    std::size_t ready_items() const {
-        const std::size_t items = std::min(available_items(), run_.capacity());
-        if (!tag().cut || items == 0 || takes_the_rest(items)) return items;
-        return cut_elements(tag(), slot_ + lead_bytes(), items);
+    /// The items of the open slot that a chunk could take: whole, and with their halo.
+    std::size_t available_items() const noexcept {
+        const std::size_t bytes = filled_ - lead_;
+        if (ended_) return broken_bytes() != 0 ? bytes / item_ : divide_up(bytes, item_);
+        return bytes / item_ - std::min(bytes / item_, tag().halo_after);
     }
+
+    bool has_more_than(std::size_t items) const noexcept { return filled_ - lead_ > items * item_; }
 
     /// Whether no item follows `items` more.
     bool takes_the_rest(std::size_t items) const noexcept {
         return ended_ && items == available_items();
     }
 
-    /// Completes the open slot with `chunk.items` items.
-    /// @throws error if the data ends in a broken item.
-    void close(chunk_extent& chunk) {
-        if (takes_the_rest(chunk.items)) note_broken_item(chunk);
-        if (chunk.items == 0) return;
-        if (chunk.offset == 0) pad(slot_, lead_bytes(), slot_ + lead_bytes());
-        const std::size_t taken = std::min(chunk.items * item_, filled_ - lead_bytes());
-        carry_.assign(slot_ + taken, filled_ - taken);
-        const std::size_t wanted = lead_bytes() + (chunk.items + tag().halo_after) * item_;
-        if (tag().halo_after != 0 && wanted > filled_)
-            pad(slot_ + filled_, wanted - filled_, slot_ + filled_ - item_);
+    /// What the data has of a last item that may not be short; else 0.
+    std::size_t broken_bytes() const noexcept {
+        const std::size_t rest = (filled_ - lead_) % item_;
+        return ended_ && !may_end_with(tag(), rest) ? rest : 0;
+    }
+
+    std::size_t whole_records(std::size_t items) const {
+        return cut_elements(tag(), slot_ + lead_, items);
+    }
+
+    /// Completes the open slot with `chunk.items` items, and returns what the last of them lacks.
+    std::size_t close(const chunk_extent& chunk) {
+        const std::size_t data = filled_ - lead_ - broken_bytes();
+        const std::size_t taken = std::min(chunk.items * item_, data);
+        if (chunk.items != 0 && tag().halo_items() != 0) pad(chunk, taken, data);
+        carry_ = {slot_ + taken, lead_ + data - taken};
+        if (!carries_from_slot_) carry_ = saved_.assign(carry_);
+        return chunk.items * item_ - taken;
     }
 
 private:
-    std::size_t lead_bytes() const noexcept { return tag().halo_before * item_; }
-
-    std::size_t available_items() const noexcept {
-        const std::size_t bytes = filled_ - lead_bytes();
-        if (ended_) return divide_up(bytes, item_);
-        return bytes / item_ - std::min(bytes / item_, tag().halo_after);
+    void read_up_to(std::size_t limit, const stop_flag& stop) {
+        while (!ended_ && filled_ < limit && !stop.load()) {
+            const std::size_t bytes = source_->read(slot_ + filled_, limit - filled_, stop);
+            ended_ = bytes == 0 && !stop.load();
+            filled_ += bytes;
+        }
     }
 
-    void pad(char* to, std::size_t bytes, const char* nearest) const noexcept {
-        if (tag().halo_edge == edge::zero) std::memset(to, 0, bytes);
-        for (std::size_t at = 0; tag().halo_edge == edge::nearest && at < bytes; at += item_)
-            std::memcpy(to + at, nearest, item_);
-    }
-
-    void note_broken_item(chunk_extent& chunk) {
-        const std::size_t rest = (filled_ - lead_bytes()) % item_;
-        if (rest == 0) return;
-        if (!tag().partial_last || rest % tag().element_bytes != 0)
-            refuse("run",
-                   "the last item of '%s' is broken: it has %zu of %zu bytes; if that is meant, "
-                   "add sluice::partial_last to its width",
-                   tag().name.c_str(), rest, item_);
-        chunks_.note_short_item(index_, item_ - rest);
-        chunk.is_last = true;
+    /// Writes the parts of the halo that lie outside the data, as `padded_view` has them.
+    void pad(const chunk_extent& chunk, std::size_t taken, std::size_t data) {
+        const auto padding = [&](char* first, std::size_t bytes, std::size_t offset,
+                                 std::size_t count, char* to) {
+            const strided_view known(first, bytes);
+            const padded_view padded(known, item_, tag().halo_before, tag().halo_after,
+                                     tag().halo_edge);
+            transfer{&padded, offset, count, to}.stage_whole();
+        };
+        if (chunk.offset == 0) padding(slot_ + lead_, data, 0, lead_, slot_);
+        const std::size_t wanted = taken + tag().halo_after * item_;
+        if (wanted > data) {
+            std::string end = recent_ + std::string(slot_ + lead_, data);
+            padding(end.data(), end.size(), lead_ + end.size(), wanted - data,
+                    slot_ + lead_ + data);
+        }
+        // The end of the data may be nearer to the next chunk's start than its halo reaches back.
+        const std::size_t reach = (tag().halo_after + 1) * item_;
+        recent_.append(slot_ + lead_ + taken - std::min(taken, reach), std::min(taken, reach));
+        recent_.erase(0, recent_.size() - std::min(recent_.size(), reach));
     }
 
     const prepared_run& run_;
-    chunk_table& chunks_;
     int index_;
     std::size_t item_;
-    std::string carry_;
+    std::size_t lead_; ///< The bytes of the halo before a chunk.
+    part part_;
+    std::string saved_;
+    std::string_view carry_; ///< In the last slot if no step overwrites that, and else in `saved_`.
+    std::string recent_;     ///< The last items of earlier chunks.
+    std::optional<view_source> of_view_;
+    byte_source* source_ = nullptr;
     char* slot_ = nullptr;
     std::size_t filled_ = 0;
+    bool carries_from_slot_ = false;
     bool ended_ = false;
-};
-
-/// Reads all of a run's sources, a chunk at a time.
-class source_reader {
-public:
-    source_reader(const prepared_run& run, chunk_table& chunks, const stop_flag& stop)
-        : capacity_(run.capacity()), stop_(stop) {
-        for (const int tag : run.spec.inputs)
-            if (run.bindings.tags[tag].in.way == path::sequential)
-                inputs_.push_back(std::make_unique<assembler>(run, chunks, tag));
-    }
-
-    /// Fills `chunk.slot` and sets `chunk.items`, which is 0 at the end.
-    void read(chunk_extent& chunk) const {
-        chunk.items = capacity_;
-        for (const auto& input : inputs_) {
-            fill(*input, chunk.slot);
-            if (stop_.load()) chunk.items = 0;
-            if (chunk.items != 0) chunk.items = std::min(chunk.items, items_of(*input, chunk));
-        }
-        if (stop_.load()) return;
-        for (const auto& input : inputs_) {
-            if (chunk.items == 0 && !input->takes_the_rest(0))
-                refuse("run", "the source of '%s' goes on after %zu items, where another has ended",
-                       input->tag().name.c_str(), chunk.offset);
-            input->close(chunk);
-        }
-    }
-
-private:
-    void fill(assembler& input, int slot) const {
-        input.open(slot);
-        while (!input.has_ended() && input.free_bytes() != 0 && !stop_.load()) {
-            const std::size_t bytes =
-                input.source().read(input.free_space(), input.free_bytes(), stop_);
-            if (bytes == 0) input.end();
-            input.add(bytes);
-        }
-    }
-
-    std::size_t items_of(assembler& input, const chunk_extent& chunk) const {
-        const std::size_t items = input.ready_items();
-        if (items != 0 || input.takes_the_rest(0)) return items;
-        // One record fills the slot. That is no fault if the data ends with it.
-        std::string next(input.tag().element_bytes, '\0');
-        if (!input.has_ended() && input.source().read(next.data(), next.size(), stop_) == 0)
-            input.end();
-        if (input.ready_items() == 0) refuse_long_record(input.tag(), chunk.offset, capacity_);
-        return input.ready_items();
-    }
-
-    std::size_t capacity_;
-    const stop_flag& stop_;
-    list<std::unique_ptr<assembler>> inputs_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

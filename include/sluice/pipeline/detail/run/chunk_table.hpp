@@ -11,7 +11,7 @@ struct chunk_extent {
     std::size_t offset = 0;
     std::size_t items = 0;
     int slot = 0;
-    bool is_last = false; ///< Known wherever the last item is short.
+    bool ends_short = false; ///< Its last item may lack some bytes.
 };
 
 /// How many of `count` elements go into a chunk that must be cut; 0 if no record ends in them.
@@ -34,13 +34,12 @@ inline std::size_t cut_elements(const tag_spec& tag, const char* elements, std::
 class chunk_table {
 public:
     explicit chunk_table(const prepared_run& run)
-        : run_(run), ring_(run.ring()), tags_(run.spec.tags.size()) {
-        for (int tag = 0; tag < tags_.size(); ++tag) {
-            tags_[tag].missing_bytes = run.bindings.tags[tag].missing_bytes;
+        : run_(run), ring_(run.ring()), missing_(run.bindings.missing_bytes),
+          appended_(run.spec.tags.size()) {
+        for (const int tag : run.spec.inputs)
             if (run.spec.tags[tag].cut) cut_tag_ = tag;
-        }
         const std::size_t items = run.bindings.items;
-        if (items != unknown_length && (cut_tag_ == none || items <= run.capacity()))
+        if (run.routed.read_step == none && (cut_tag_ == none || items <= run.capacity()))
             total_ = divide_up(items, run.capacity());
     }
 
@@ -67,9 +66,9 @@ public:
     void add_from_views() {
         chunk_extent chunk = next();
         const std::size_t left = run_.bindings.items - items_;
-        chunk.is_last = left <= run_.capacity();
+        const bool is_last = chunk.ends_short = left <= run_.capacity();
         chunk.items = std::min(left, run_.capacity());
-        if (cut_tag_ != none && !chunk.is_last) {
+        if (cut_tag_ != none && !is_last) {
             const tag_spec& tag = run_.spec.tags[cut_tag_];
             chunk.items = cut_elements(
                 tag, run_.bindings.tags[cut_tag_].in.data->contiguous + items_ * tag.element_bytes,
@@ -77,34 +76,29 @@ public:
             if (chunk.items == 0) refuse_long_record(tag, items_, run_.capacity());
         }
         add(chunk);
+        if (is_last) end_here();
     }
 
-    /// Adds what the sources gave; a chunk without items is their end.
-    /// @throws error if a range that is bound beside them does not fit.
-    void add_from_sources(const chunk_extent& chunk) {
-        for (int tag = 0; tag < tags_.size(); ++tag) {
-            if (!run_.spec.tags[tag].is_chunked() || run_.spec.tags[tag].appended) continue;
-            check_fit(tag, run_.bindings.tags[tag].in, chunk, chunk.items == 0 || chunk.is_last);
-            check_fit(tag, run_.bindings.tags[tag].out, chunk, false);
-        }
-        if (chunk.items == 0)
-            end_here();
-        else
-            add(chunk);
+    /// Adds what the sources gave, of which `lead` is one; a chunk without items is their end.
+    /// `missing` is what their last items lack. @throws error if a range beside them does not fit.
+    void add_from_sources(chunk_extent chunk, const tag_spec& lead, list<std::size_t> missing) {
+        // What the last chunk lacked is what the data lacks.
+        if (chunk.items == 0) missing = missing_;
+        run_.bindings.fit({lead, "input", chunk.offset + chunk.items}, chunk.items != 0, missing);
+        if (chunk.items == 0) return end_here();
+        chunk.ends_short = std::any_of(missing.begin(), missing.end(),
+                                       [](std::size_t bytes) { return bytes != 0; });
+        if (chunk.ends_short) missing_ = std::move(missing);
+        add(chunk);
     }
 
     void end_here() noexcept { total_ = known_; }
 
-    /// Says that the last item of a source lacks `bytes`.
-    void note_short_item(int input, std::size_t bytes) noexcept {
-        tags_[input].missing_bytes = bytes;
-        for (int tag = 0; tag < tags_.size(); ++tag)
-            if (const auto missing = run_.bindings.missing_with(tag, input, bytes))
-                tags_[tag].missing_bytes = *missing;
+    /// What the last item of a chunk lacks.
+    std::size_t missing_bytes(int tag, const chunk_extent& chunk) const noexcept {
+        return chunk.ends_short ? missing_[tag] : 0;
     }
-
-    std::size_t missing_bytes(int tag) const noexcept { return tags_[tag].missing_bytes; }
-    std::size_t appended_bytes(int tag) const noexcept { return tags_[tag].appended_bytes; }
+    std::size_t appended_bytes(int tag) const noexcept { return appended_[tag]; }
 
     /// Finds the place in the output for what a chunk appended. @throws error if there is none.
     void place_appended(int index, const chunk_extent& chunk) {
@@ -115,8 +109,8 @@ public:
                    "a chunk appended %llu elements to '%s', which has room for %zu; raise its "
                    "width or at_most",
                    count.elements, tag.name.c_str(), run_.appendable_elements(index));
-        count.output_offset = tags_[index].appended_bytes;
-        tags_[index].appended_bytes += count.elements * tag.element_bytes;
+        count.output_offset = appended_[index];
+        appended_[index] += count.elements * tag.element_bytes;
         if (const view* const out = run_.bindings.tags[index].out.data.get();
             out != nullptr && appended_bytes(index) > out->size)
             refuse(
@@ -129,7 +123,7 @@ public:
     std::size_t payload_bytes(int index, const chunk_extent& chunk) const noexcept {
         const tag_spec& tag = run_.spec.tags[index];
         if (tag.appended) return run_.memory.count(index, chunk.slot).elements * tag.element_bytes;
-        return chunk.items * tag.item_bytes() - (chunk.is_last ? missing_bytes(index) : 0);
+        return chunk.items * tag.item_bytes() - missing_bytes(index, chunk);
     }
 
     /// The bytes that a body sees.
@@ -156,11 +150,6 @@ public:
     }
 
 private:
-    struct tag_sizes {
-        std::size_t missing_bytes = 0;  ///< What the last item lacks.
-        std::size_t appended_bytes = 0; ///< So far.
-    };
-
     int place_of(std::size_t chunk) const noexcept {
         return static_cast<int>(chunk % static_cast<std::size_t>(ring_.size()));
     }
@@ -168,23 +157,12 @@ private:
     void add(const chunk_extent& chunk) {
         ring_[place_of(known_++)] = chunk;
         items_ += chunk.items;
-        if (chunk.is_last) end_here();
-    }
-
-    void check_fit(int index, const located_endpoint& bound, const chunk_extent& chunk,
-                   bool exactly) const {
-        if (!bound.data) return;
-        const tag_spec& tag = run_.spec.tags[index];
-        const std::size_t has = bound.data->size;
-        const std::size_t needs = chunk.offset * tag.item_bytes() + payload_bytes(index, chunk);
-        if (has < needs || (exactly && has != needs))
-            refuse("run", "'%s' is bound to %zu items, which is %s than the source has",
-                   tag.name.c_str(), has / tag.item_bytes(), has < needs ? "fewer" : "more");
     }
 
     const prepared_run& run_;
     list<chunk_extent> ring_;
-    list<tag_sizes> tags_;
+    list<std::size_t> missing_;  ///< By tag.
+    list<std::size_t> appended_; ///< By tag, the bytes so far.
     std::size_t known_ = 0;
     std::size_t items_ = 0;
     std::size_t total_ = unknown_length;

@@ -31,6 +31,8 @@ public:
         case operation::download: return move(chunks_.outward(tag, part::device, chunk));
         case operation::to_device:
             return move_in_slot(part::host, part::device, chunks_.span_bytes(tag, chunk));
+        case operation::receive:
+            return move_in_slot(part::received, part::device, chunks_.span_bytes(tag, chunk));
         case operation::to_host:
             return move_in_slot(part::device, part::host, chunks_.span_bytes(tag, chunk));
         case operation::fetch_count:
@@ -45,7 +47,7 @@ private:
         const stage_call call(run_, chunks_, declared_step, chunk);
         bool replays = run_.spec.stage_at(declared_step).replay && chunk.items == run_.capacity();
         for (const buffer_access& access : accesses)
-            replays = replays && !(chunk.is_last && chunks_.missing_bytes(access.buffer) != 0);
+            replays = replays && chunks_.missing_bytes(access.buffer, chunk) == 0;
         if (replays) work.replay = graph_key{declared_step, chunk.slot, 0, call.frozen()};
         issuer_.issue(work, [&](stream_ref on) {
             for (const buffer_access& access : accesses)

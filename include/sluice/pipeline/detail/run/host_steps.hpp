@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/pipeline/detail/core.hpp>
-#include <sluice/pipeline/detail/run/assembler.hpp>
+#include <sluice/pipeline/detail/run/ordered_inputs.hpp>
 #include <sluice/pipeline/detail/run/stage_arguments.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -22,8 +22,8 @@ public:
         void perform(std::size_t part) override { steps->perform(*this, part); }
     };
 
-    stop_flag stop_reading{false}; ///< The run is cancelled, or has failed.
-    stop_flag stop_writing{false}; ///< It has failed.
+    std::optional<ordered_inputs> inputs;
+    stop_flag stop_writing{false}; ///< The run has failed.
 
     host_steps(core& pipeline, const prepared_run& run, chunk_table& chunks,
                const step_issuer& issuer)
@@ -32,7 +32,9 @@ public:
         if (!routed.has_host_steps) return;
         tasks_ = std::make_unique<task[]>(static_cast<std::size_t>(routed.steps.size()) *
                                           run.chosen.depth);
-        if (routed.read_step != none) reader_.emplace(run, chunks, stop_reading);
+        if (routed.read_step != none) inputs.emplace(run);
+        const int readers =
+            inputs && !routed.steps[routed.read_step].is_fed ? inputs->most_parts() : 0;
 
         std::size_t bytes = 0;
         for (const tag_binding& bound : run.bindings.tags)
@@ -48,7 +50,7 @@ public:
         if (!core_.threads) core_.threads = thread_pool::shared();
         threads_.emplace(*core_.threads,
                          thread_request{std::max(calls, stagers), calls >= stagers ? 0 : stagers,
-                                        calls + routed.blocking_steps});
+                                        calls + readers + routed.sinks});
     }
 
     bool has_room(int step) const noexcept {
@@ -67,17 +69,18 @@ public:
             next.skip();
             return;
         }
+        std::size_t parts = routed.what == operation::read ? inputs->open(chunk.slot) : 1;
         if (routed.is_staging()) {
             const bool inward = routed.what == operation::stage_in;
             next.copy = inward ? chunks_.inward(routed.subject, part::host, chunk)
                                : chunks_.outward(routed.subject, part::host, chunk);
             next.what.bytes = next.copy.bytes;
+            parts = next.copy.parts();
             next.method = inward ? core_.staging.inward() : core_.staging.outward();
             if (step == run_.routed.last_staging_step)
                 core_.staging.note_chunk(chunk.index, chunk.offset, now());
         }
-        threads_->submit(next, kind_of(routed), routed.is_staging() ? next.copy.parts() : 1,
-                         core_.changes);
+        threads_->submit(next, kind_of(routed), parts, core_.changes);
     }
 
     task& task_of(int step, std::size_t chunk) noexcept {
@@ -102,9 +105,10 @@ private:
         if (step.what == operation::host_stage)
             return stage_call(run_, chunks_, step.subject,
                               current.chunk)(stream_ref(native_stream{}, none));
-        if (step.what == operation::read) reader_->read(current.chunk);
+        if (step.what == operation::read)
+            return inputs->read(static_cast<int>(part), current.chunk);
         current.what.bytes = chunks_.payload_bytes(step.subject, current.chunk);
-        if (step.what == operation::write && current.what.bytes != 0)
+        if (current.what.bytes != 0)
             run_.bindings.tags[step.subject].out.sink->write(
                 run_.payload(step.subject, part::host, current.chunk.slot), current.what.bytes,
                 stop_writing);
@@ -115,7 +119,7 @@ private:
     chunk_table& chunks_;
     const step_issuer& issuer_;
     std::unique_ptr<task[]> tasks_;
-    std::optional<source_reader> reader_;
+
     std::optional<thread_pool::lease> threads_;
 };
 

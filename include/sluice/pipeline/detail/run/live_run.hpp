@@ -12,24 +12,26 @@ public:
     live_run(std::shared_ptr<core> pipeline, run_arguments given)
         : core_(std::move(pipeline)), pass_(core_->enter("start_feed")), given_(std::move(given)),
           run_(std::in_place, *core_, given_, false) {
-        const prepared_run& prepared = run_->prepared();
-        for (const tag_binding& bound : prepared.bindings.tags)
-            if (bound.in.way == path::sequential)
-                refuse("start_feed", "a feed's other inputs must be ranges, not sources");
-        fill_ = prepared.routed.read_step;
-        while (drain_ == fill_ || !prepared.routed.steps[drain_].is_fed) ++drain_;
-        input_.emplace(prepared, run_->chunks(), prepared.routed.steps[fill_].subject);
+        const routed_plan& routed = run_->prepared().routed;
+        fill_ = routed.read_step;
+        while (drain_ == fill_ || !routed.steps[drain_].is_fed) ++drain_;
+        input_ = &run_->inputs().input(routed.steps[fill_].subject);
         guarded([&] { run_->begin(given_.after); });
     }
 
     ~live_run() override {
+        try {
+            repeat("feed", true, [&] { return !is_drained() || poll(); });
+        } catch (const error&) { // ignored: there is nobody left to tell.
+        }
         if (!over_) run_->abandon();
     }
 
     std::size_t push(std::span<const char> bytes, bool block) override {
         std::size_t taken = 0;
-        repeat(block, [&] {
-            if (input_->has_ended()) refuse("push", "the feed is closed");
+        repeat("push", block, [&] {
+            if (closed_.load())
+                refuse("push", "the feed is %s", cancelled_.load() ? "cancelled" : "closed");
             guarded([&] { taken += accept(bytes.subspan(taken)); });
             if (taken != bytes.size() && block && consumer_ == std::this_thread::get_id())
                 refuse_as(error_kind::busy, "push",
@@ -40,78 +42,126 @@ public:
         return taken;
     }
 
-    void flush(bool for_good) override {
-        repeat(false, [&] {
-            if (for_good) input_->end();
-            changed_ = changed_ || for_good; // For a `push` that waits for room.
-            guarded([&] {
-                if (is_open_ && !input_->has_ended()) submit();
-                advance();
-            });
-            return true;
+    void flush() override {
+        repeat("flush", false, [&] {
+            guarded([&] { is_open_&& submit(); });
+            return poll();
         });
     }
 
+    void close() override {
+        closed_.store(true);
+        core_->changes->notify();
+        // With all results taken, no later call is due that would end the run.
+        if (!is_in_callback()) repeat("close", true, [&] { return poll() || !is_drained(); });
+    }
+
+    void cancel() override {
+        cancelled_.store(true);
+        closed_.store(true);
+        core_->changes->notify();
+        if (is_in_callback()) return;
+        const turn held(*this);
+        obey();
+    }
+
     bool take(callback_ref<void(std::span<const char>)> consume, bool block) override {
-        bool found = false;
-        chunk_extent chunk;
-        repeat(block, [&] {
+        std::optional<chunk_extent> chunk;
+        bool waits_for_end = block;
+        repeat("take", block, [&] {
             if (consumer_)
                 refuse_as(error_kind::busy, "take", "another call of take has not returned yet");
+            if (poll()) return true;
             guarded([&] {
-                advance();
-                found = !over_ && run_->can_start(drain_);
+                if (!run_->can_start(drain_)) return;
+                // The run is over once its last result is taken, so try_take holds that back.
+                const bool is_last =
+                    has_all_input() && run_->started(drain_) + 1 == run_->chunks().known();
+                if (is_last && !block && !run_->is_idle()) return;
+                waits_for_end = waits_for_end || is_last;
+                chunk = run_->next_chunk(drain_);
+                consumer_ = std::this_thread::get_id();
             });
-            if (!found) return over_;
-            chunk = run_->next_chunk(drain_);
-            consumer_ = std::this_thread::get_id();
-            return true;
+            return chunk.has_value();
         });
-        if (!found) return false;
+        if (!chunk) return false;
 
         // Without the lock, so that the consumer may push, and a producer go on.
         const int tag = run_->prepared().routed.steps[drain_].subject;
         const double start = now();
         try {
-            consume({run_->prepared().payload(tag, part::host, chunk.slot),
-                     run_->chunks().payload_bytes(tag, chunk)});
+            consume({run_->prepared().payload(tag, part::host, chunk->slot),
+                     run_->chunks().payload_bytes(tag, *chunk)});
         } catch (...) {
-            const std::scoped_lock lock(mutex_);
-            consumer_.reset(); // The result stays, for the next call.
+            const turn held(*this);
+            leave_consumer(); // The result stays, for the next call.
             throw;
         }
-        repeat(false, [&] {
-            consumer_.reset();
-            guarded([&] {
-                run_->done_by_user(drain_, chunk, start);
-                changed_ = true;
-                advance();
-            });
-            return true;
-        });
+        {
+            const turn held(*this);
+            leave_consumer();
+            guarded([&] { run_->done_by_user(drain_, *chunk, start); });
+        }
+        repeat("take", waits_for_end, [&] { return poll() || !is_drained(); });
         return true;
     }
 
 private:
-    /// Calls `attempt` under the lock, and if it may `block`, until it returns true.
-    void repeat(bool block, callback_ref<bool()> attempt) {
-        if (core_->steps.gate.forked())
-            refuse("feed", "the feed belongs to the process that this one forked from");
-        event_count& changes = *core_->changes;
-        for (backoff idle;;) {
-            const std::uint32_t seen = changes.epoch();
+    /// Holds the lock, and says which thread does.
+    class turn {
+    public:
+        explicit turn(live_run& run) : run_(run) {
+            if (run.core_->steps.gate.forked())
+                refuse("feed", "the feed belongs to the process that this one forked from");
             // It is held for microseconds, and sleeping for it costs tens of them.
-            std::unique_lock lock(mutex_, std::defer_lock);
-            for (int tries = 0; tries < 64 && !lock.try_lock(); ++tries) spin_pause();
-            if (!lock) lock.lock();
-            if (thrown_) std::rethrow_exception(thrown_);
-            const bool done = attempt();
-            if (std::exchange(changed_, false)) changes.notify();
-            if (done || !block) return;
-            const bool polls_device = run_->polls_device();
-            lock.unlock();
-            idle.wait(changes, seen, polls_device);
+            int tries = 0;
+            for (; tries < 64 && !run.mutex_.try_lock(); ++tries) spin_pause();
+            if (tries == 64) run.mutex_.lock();
+            run.driver_.store(std::this_thread::get_id(), std::memory_order_relaxed);
         }
+
+        ~turn() {
+            if (std::exchange(run_.changed_, false)) run_.core_->changes->notify();
+            run_.driver_.store({}, std::memory_order_relaxed);
+            run_.mutex_.unlock();
+        }
+
+    private:
+        live_run& run_;
+    };
+
+    /// Whoever holds the lock may be waiting for the callback, or be inside it.
+    bool is_in_callback() const noexcept {
+        return driver_.load(std::memory_order_relaxed) == std::this_thread::get_id() ||
+               served_pipeline() == core_.get();
+    }
+
+    /// Calls `attempt` under the lock, and if it may `block`, until it returns true.
+    void repeat(const char* operation, bool block, callback_ref<bool()> attempt) {
+        if (is_in_callback())
+            refuse_as(error_kind::busy, operation,
+                      "a feed's own stages and callbacks may only close or cancel it");
+        for (backoff idle;;) {
+            const std::uint32_t seen = core_->changes->epoch();
+            bool polls_device = false;
+            {
+                const turn held(*this);
+                obey();
+                if (thrown_) std::rethrow_exception(thrown_);
+                if (attempt() || !block) return;
+                polls_device = !over_ && run_->polls_device();
+            }
+            idle.wait(*core_->changes, seen, polls_device);
+        }
+    }
+
+    /// Acts on `close` and `cancel`.
+    void obey() {
+        if (over_ || !closed_.load()) return;
+        input_->end();
+        if (!cancelled_.load()) return;
+        run_->abandon();
+        end();
     }
 
     /// A failure in `action` ends the feed: this call and all later ones throw it.
@@ -126,7 +176,6 @@ private:
         } catch (...) {
             thrown_ = current_cause();
             end();
-            core_->changes->notify();
             throw;
         }
     }
@@ -138,40 +187,56 @@ private:
         pass_.reset();
     }
 
+    void leave_consumer() noexcept {
+        consumer_.reset();
+        changed_ = true;
+        if (over_) end();
+    }
+
+    bool has_all_input() const noexcept {
+        return run_->chunks().has_ended() ||
+               (input_->has_ended() &&
+                (is_open_ ? input_->takes_the_rest(0) : input_->leftover().empty()));
+    }
+
+    /// Whether the feed is closed and all its results are taken, but the run is not over yet.
+    bool is_drained() const noexcept {
+        return !over_ && has_all_input() && run_->started(drain_) == run_->chunks().known();
+    }
+
     bool open_slot() {
         if (!is_open_ && run_->can_start(fill_)) {
-            input_->open(run_->next_chunk(fill_).slot);
+            unread_parts_ = static_cast<int>(run_->inputs().open(run_->next_chunk(fill_).slot));
             is_open_ = true;
         }
         return is_open_;
     }
 
-    [[noreturn]] void refuse_record() const {
-        refuse_long_record(input_->tag(), run_->next_chunk(fill_).offset,
-                           run_->prepared().capacity());
-    }
-
     std::size_t accept(std::span<const char> bytes) {
         advance();
         std::size_t taken = 0;
-        while (taken < bytes.size() && open_slot()) {
+        while (taken < bytes.size() && !closed_.load() && open_slot()) {
             const std::size_t count = std::min(bytes.size() - taken, input_->free_bytes());
-            if (count == 0) refuse_record();
-            std::memcpy(input_->free_space(), &bytes[taken], count);
-            input_->add(count);
+            if (count == 0)
+                refuse_long_record(input_->tag(), run_->next_chunk(fill_).offset,
+                                   run_->prepared().capacity());
+            input_->append(bytes.subspan(taken, count));
             taken += count;
             if (input_->free_bytes() == 0 && submit()) advance();
         }
         return taken;
     }
 
-    /// Sends the open slot on its way, if it has anything to send or the feed has ended.
+    /// Sends the open slot on its way, if it has anything to send or an input has ended.
     bool submit() {
+        ordered_inputs& inputs = run_->inputs();
+        while (unread_parts_ != 0) inputs.fill(--unread_parts_, cancelled_);
         chunk_extent chunk = run_->next_chunk(fill_);
-        chunk.items = input_->ready_items();
-        if (chunk.items == 0 && !input_->has_ended()) return false;
-        if (chunk.items == 0 && !input_->takes_the_rest(0)) refuse_record();
-        input_->close(chunk);
+        chunk.items = inputs.ready_items(chunk, cancelled_);
+        if (cancelled_.load() ||
+            (chunk.items == 0 && !input_->has_ended() && !inputs.one_has_run_out(*input_)))
+            return false;
+        inputs.close(chunk);
         is_open_ = false;
         changed_ = true;
         run_->done_by_user(fill_, chunk, now());
@@ -181,21 +246,34 @@ private:
     void advance() {
         while (run_->advance() || run_->help() || (input_->has_ended() && open_slot() && submit()))
             changed_ = true;
-        if (!run_->all_issued()) return;
-        run_->finish();
-        end();
+    }
+
+    /// Does what can be done without waiting, and says whether the run is over.
+    bool poll() {
+        guarded([&] {
+            advance();
+            if (!run_->all_issued() || !run_->is_idle()) return;
+            run_->finish();
+            end();
+        });
+        return over_;
     }
 
     std::shared_ptr<core> core_;
     run_gate::pass pass_;
     run_arguments given_;
     std::optional<pipeline_run> run_; ///< Until it is over.
-    std::mutex mutex_;
-    std::optional<assembler> input_;
+    stop_flag closed_{false};
+    stop_flag cancelled_{false};
+    std::atomic<std::thread::id> driver_;
+
+    std::mutex mutex_; ///< Guards the run, and all below.
+    assembler* input_ = nullptr;
     std::exception_ptr thrown_;
     std::optional<std::thread::id> consumer_; ///< The thread that is inside `take`.
     int fill_ = none;
     int drain_ = 0;
+    int unread_parts_ = 0;
     bool is_open_ = false;
     bool over_ = false;
     bool changed_ = false; ///< Something has changed that another thread may be waiting for.

@@ -23,7 +23,10 @@ public:
           host_(pipeline, run_, chunks_, issuer_), paced_(paced) {}
 
     const prepared_run& prepared() const noexcept { return run_; }
-    chunk_table& chunks() noexcept { return chunks_; }
+    const chunk_table& chunks() const noexcept { return chunks_; }
+    ordered_inputs& inputs() noexcept { return *host_.inputs; }
+    /// The chunks that have begun a step.
+    std::size_t started(int step) const noexcept { return order_[step].started; }
     double seconds() const noexcept { return now() - started_; }
 
     /// Starts behind `events`, with constants and first states in place.
@@ -31,6 +34,8 @@ public:
         lane_streams& streams = core_.steps.streams;
         if (issuer_.is_shaking()) core_.plans.memory().arm_guards();
         issuer_.begin_run(run_.chosen.threads);
+        for (const tag_binding& bound : run_.bindings.tags)
+            if (bound.out.sink != nullptr) bound.out.sink->admit(true);
         const bool host_reads =
             routed_.has_host_steps || chunks_.has_cut() || host_reads_fixed_values(run_);
         const int devices = run_.spec.devices.size();
@@ -101,12 +106,26 @@ public:
                  chunk, {since, end, end - since});
     }
 
-    /// Admits no more chunks; those that have begun are finished.
+    /// Takes no more from the inputs. What has been taken is finished.
     void cancel() noexcept {
-        if (chunks_.has_ended()) return;
-        cancelled_ = true;
-        host_.stop_reading.store(true);
+        if (host_.inputs) return host_.inputs->stop.store(true);
+        cancelled_ = cancelled_ || !chunks_.has_ended();
         chunks_.end_here();
+    }
+
+    /// Whether all that has begun is over, and nothing more can begin. It does not wait.
+    bool is_idle() {
+        for (int step = 0; step < routed_.steps.size(); ++step)
+            if (is_on_host(step) && order_[step].finished != order_[step].started) return false;
+        const lane_streams& streams = core_.steps.streams;
+        issuer_.at(none);
+        while (marks_.size() < streams.size()) marks_.push_back(streams.mark(marks_.size()).get());
+        polls_device_ = !std::all_of(marks_.begin(), marks_.end(),
+                                     [](native_event mark) { return event_ref(mark).ready(); });
+        if (polls_device_) return false;
+        const bool moved = advance();
+        polls_device_ = true; // What it has issued notifies nobody.
+        return !moved;
     }
 
     void stop_pacing() noexcept { paced_ = false; }
@@ -125,17 +144,19 @@ public:
 
     /// Waits for what has been issued, and delivers states and partials.
     run_report finish() {
-        // A cancelled run may have a source still at work on a chunk that was never admitted.
-        if (cancelled_ && routed_.read_step != none) await_tasks(routed_.read_step);
+
         issuer_.await_passes(chunks_.total());
         for (int i = 0; chunks_.total() == 0 && i < core_.steps.streams.size(); ++i)
             core_.steps.streams[i].sync();
         if (issuer_.is_shaking()) core_.plans.memory().check_guards();
+        if (host_.inputs) host_.inputs->require_whole_items();
         deliver_last_values(run_, core_.steps.streams, chunks_.total());
         issuer_.end_trace();
 
         run_report report{chunks_.items_before(chunks_.total()), chunks_.total()};
-        report.cancelled = cancelled_ && report.items != run_.bindings.items;
+        report.cancelled = (cancelled_ || (host_.inputs && host_.inputs->is_stopped())) &&
+                           report.items != run_.bindings.items;
+        if (report.cancelled && host_.inputs) report.bytes_in = host_.inputs->give_back();
         for (int tag = 0; tag < run_.spec.tags.size(); ++tag) account(tag, report);
         report.seconds = seconds();
         return report;
@@ -143,10 +164,12 @@ public:
 
     /// Ends a run early: when it returns, nothing is running. Returns the complete items.
     std::size_t abandon() {
-        host_.stop_reading.store(true);
+        if (host_.inputs) host_.inputs->stop.store(true);
         host_.stop_writing.store(true);
         for (int step = 0; step < routed_.steps.size(); ++step)
             if (is_on_host(step) && !routed_.steps[step].is_fed) await_tasks(step);
+        for (const tag_binding& bound : run_.bindings.tags)
+            if (bound.in.place.inode != 0) rewind(bound.in);
         // What was issued has run, unless the device failed.
         return chunks_.items_before(issuer_.drain() == status_code::success ? order_.issued()
                                                                             : order_.retired());
@@ -163,7 +186,15 @@ public:
 private:
     bool is_on_host(int step) const noexcept { return routed_.graph.nodes[step].on_host; }
 
+    static void rewind(const located_endpoint& file) noexcept {
+        try {
+            file.source->seek(file.place.position);
+        } catch (const error&) { // ignored: the run reports its first cause.
+        }
+    }
+
     void start(int step) {
+        marks_.clear();
         const chunk_extent chunk = next_chunk(step);
         issuer_.at(step, chunk.index);
         if (is_on_host(step))
@@ -189,8 +220,13 @@ private:
         return moved;
     }
 
-    void complete(const step_instance& what, const chunk_extent& chunk, const host_interval& when) {
-        if (what.step == routed_.read_step && !chunks_.has_ended()) chunks_.add_from_sources(chunk);
+    void complete(step_instance what, const chunk_extent& chunk, const host_interval& when) {
+        if (what.step == routed_.read_step) {
+            host_.inputs->add_to(chunks_, chunk);
+            what.bytes = chunk.items == 0 ? 0
+                                          : chunks_.payload_bytes(routed_.steps[what.step].subject,
+                                                                  chunks_[chunk.index]);
+        }
         issuer_.host_step_done(what, when);
         ++order_[what.step].finished;
     }
@@ -222,12 +258,15 @@ private:
         if (tag.appended)
             bytes = chunks_.appended_bytes(index);
         else if (tag.is_chunked())
-            bytes = report.items * tag.item_bytes() -
-                    (report.cancelled ? 0 : chunks_.missing_bytes(index));
+            bytes = report.chunks == 0
+                        ? 0
+                        : report.items * tag.item_bytes() -
+                              chunks_.missing_bytes(index, chunks_[report.chunks - 1]);
         if (tag.copied_in) report.bytes_in += bytes;
         if (tag.copied_out) report.bytes_out += bytes;
         if (bound.out.written != nullptr) *bound.out.written = bytes / tag.element_bytes;
-        if (bound.in.source != nullptr && bound.in.data) bound.in.source->skip(bytes);
+        if (bound.in.source != nullptr && bound.in.data)
+            bound.in.source->seek(bound.in.place.position + bytes);
     }
 
     const double started_ = now();
@@ -239,6 +278,7 @@ private:
     chunk_table chunks_;
     device_steps device_;
     host_steps host_;
+    list<native_event> marks_; ///< Behind all that has been issued, once `is_idle` has asked.
     bool paced_;
     bool polls_device_ = false;
     bool cancelled_ = false;

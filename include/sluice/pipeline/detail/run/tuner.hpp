@@ -13,15 +13,17 @@ public:
     /// Leaves the pipeline with the best options, or with its old ones if it throws.
     options tune() {
         const options before = core_.plans.requested();
+        const std::optional<tuned_range> before_for = core_.plans.tuned_for();
         try {
             protect_outputs();
             const options best = search();
             core_.plans.configure(best);
+            core_.plans.configure(best, range_of(core_.plans.prepare(given_)));
             core_.plans.prepare(given_);
             return best;
         } catch (...) {
             const api::cleanup_scope cleanup;
-            core_.plans.configure(before);
+            core_.plans.configure(before, before_for);
             throw;
         }
     }
@@ -37,7 +39,28 @@ private:
         std::string pageable{};
         pinned_block pinned{};
         device_block device{};
+
+        char* allocate(path way, std::size_t bytes, std::size_t alignment) {
+            bytes += alignment - 1;
+            void* first = nullptr;
+            try {
+                if (way == path::device) first = (device = device_block(bytes)).data();
+                if (way == path::pinned) first = (pinned = pinned_block(bytes)).data();
+            } catch (const error& failed) { // Then the timing is less exact.
+                if (failed.kind() != error_kind::out_of_memory) throw;
+            }
+            if (first == nullptr) first = pageable.assign(bytes, '\0').data();
+            return static_cast<char*>(std::align(alignment, 0, first, bytes));
+        }
     };
+
+    /// A sample speaks for runs of half to twice its length. One so long that its start and end do
+    /// not count speaks for all longer ones too.
+    tuned_range range_of(const prepared_run& sample) const noexcept {
+        const bool is_long = bytes_ >= 32 * largest_chunk_bytes;
+        return {items_ / 2, is_long ? unknown_length : 2 * items_, sample.routed.has_host_steps,
+                core_.as_built};
+    }
 
     void protect_outputs() {
         for (const list<endpoint>* side : {&given_.inputs, &given_.outputs})
@@ -47,6 +70,10 @@ private:
                            "a source or sink cannot be run many times; bind ranges of sample data");
         const run_bindings bindings(core_.spec, given_);
         items_ = bindings.items;
+        for (int tag = 0; tag < bindings.tags.size(); ++tag)
+            if (const tag_spec& each = core_.spec.tags[tag];
+                each.is_chunked() && (each.copied_in || each.copied_out))
+                bytes_ = std::max(bytes_, items_ * each.item_bytes());
         may_map_ = core_.plans.may_map(bindings);
         given_.count_as_overlap = bindings.overlaps;
         given_.on_progress = {};
@@ -58,14 +85,9 @@ private:
             for (const endpoint& input : given_.inputs)
                 must_last = must_last || input.range.data == output.data;
             if (!must_last) continue;
-            const path way = bindings.tags[core_.spec.outputs[i]].out.way;
-            substitute& spare = substitutes_[i];
-            if (way == path::device)
-                output.data = (spare.device = device_block(output.bytes)).data();
-            else if (way == path::pinned)
-                output.data = (spare.pinned = pinned_block(output.bytes)).data();
-            else
-                output.data = spare.pageable.assign(output.bytes, '\0').data();
+            const int tag = core_.spec.outputs[i];
+            output.data = substitutes_[i].allocate(bindings.tags[tag].out.way, output.bytes,
+                                                   core_.spec.tags[tag].alignment);
         }
     }
 
@@ -99,7 +121,9 @@ private:
         }
         vary(best, &options::depth, best.tried.depth * 2);
         vary(best, &options::depth, std::max(2 * core_.spec.devices.size(), best.tried.depth / 2));
-        if (core_.spec.streams.empty()) {
+        // The streams serve runs of all lengths, so a sample that cannot fill them does not choose.
+        if (core_.spec.streams.empty() &&
+            items_ / best.tried.chunk_items >= 2 * static_cast<std::size_t>(best.tried.depth)) {
             vary(best, &options::streams, best.tried.streams - 1);
             vary(best, &options::streams, best.tried.streams * 2);
         }
@@ -139,7 +163,10 @@ private:
             best = candidate;
             return true;
         } catch (const error& failed) {
-            if (failed.code() != status_code::out_of_memory) throw;
+            // A smaller chunk has less room to append in.
+            if (failed.kind() != error_kind::out_of_memory &&
+                std::string_view(failed.operation()) != "append")
+                throw;
             return false;
         }
     }
@@ -152,13 +179,17 @@ private:
         for (double spent = 0; times.size() < least_runs || (spent < 10e-3 && times.size() < 41);)
             spent += times.push_back(run_to_end(core_, given_).seconds);
         std::sort(times.begin(), times.end());
-        return {core_.plans.latest().chosen, times[times.size() / 2]};
+        options chosen = core_.plans.latest().chosen;
+        // Fewer may be in use, but `build` takes no other number beside the user's streams.
+        if (!core_.spec.streams.empty()) chosen.streams = core_.spec.streams.size();
+        return {chosen, times[times.size() / 2]};
     }
 
     core& core_;
     run_arguments given_;
     list<substitute> substitutes_{given_.outputs.size()};
     std::size_t items_ = 0;
+    std::size_t bytes_ = 0; ///< Of the longest binding.
     bool may_map_ = false;
     bool chunk_is_fixed_ = false;
 };

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <sluice/engine/failure.hpp>
+#include <sluice/pipeline/detail/run/assembler.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// The inputs of a run that arrive in order: its sources, and what is pushed to a feed. Together
+/// they decide how many items each chunk has.
+class ordered_inputs {
+public:
+    /// The cancellation or the failure of the run. Reads end early, and what they gave is kept.
+    stop_flag stop{false};
+
+    explicit ordered_inputs(const prepared_run& run) : run_(run), missing_(run.spec.tags.size()) {
+        for (const int tag : run.spec.inputs) {
+            if (!is_in_order(run.bindings.tags[tag].in.way)) continue;
+            assembler& input = *inputs_.push_back(std::make_unique<assembler>(run, tag));
+            if (input.tag().cut) with_cut_ = &input;
+            if (input.source() != nullptr && !input.source()->is_callback())
+                files_.push_back(&input);
+        }
+    }
+
+    /// The most threads that read one chunk.
+    int most_parts() const noexcept {
+        return files_.size() + (has_callables() ? 1 : 0) + (with_cut_ != nullptr ? 1 : 0);
+    }
+
+    assembler& input(int tag) const noexcept {
+        return **std::find_if(inputs_.begin(), inputs_.end(),
+                              [tag](const auto& each) { return each->index() == tag; });
+    }
+
+    /// Begins a chunk, and returns the number of parts that `read` is to be called with, at once.
+    ///
+    /// Each file has a part, since one pipe may wait for another. Callables may share state, so
+    /// they are called in turn, in one part. A long carry is copied beside them.
+    std::size_t open(int slot) noexcept {
+        carries_apart_ = with_cut_ != nullptr && with_cut_->source() != nullptr &&
+                         with_cut_->leftover().size() > mib;
+        for (const auto& each : inputs_) {
+            each->open(slot);
+            if (!carries_apart_ || each.get() != with_cut_) each->restore_carry();
+        }
+        const int parts = files_.size() + (carries_apart_ ? 1 : 0) + (has_callables() ? 1 : 0);
+        unfinished_.store(parts);
+        return static_cast<std::size_t>(parts);
+    }
+
+    /// The last part to end counts the chunk's items, which are 0 at the end, and closes it.
+    void read(int part, chunk_extent& chunk) {
+        try {
+            fill(part, stop);
+        } catch (...) {
+            stop.store(true); // Another part may be waiting for a pipe.
+            throw;
+        }
+        if (unfinished_.fetch_sub(1) != 1) return;
+        chunk.items = ready_items(chunk, stop);
+        close(chunk);
+    }
+
+    void fill(int part, const stop_flag& give_up) const {
+        if (part < files_.size()) return files_[part]->fill(give_up);
+        if (part == files_.size() && carries_apart_) return with_cut_->restore_carry();
+        for (const auto& each : inputs_)
+            if (each->source() != nullptr && each->source()->is_callback()) each->fill(give_up);
+    }
+
+    /// The items that all the open slots have, up to a cut.
+    std::size_t ready_items(const chunk_extent& chunk, const stop_flag& give_up) const {
+        std::size_t items = run_.capacity();
+        for (const auto& each : inputs_) items = std::min(items, each->available_items());
+        if (with_cut_ == nullptr || items == 0 || with_cut_->takes_the_rest(items)) return items;
+        const std::size_t whole = with_cut_->whole_records(items);
+        if (whole == items || items != run_.capacity()) return whole;
+        // The last chunk takes all that is left, also where that just fills it.
+        with_cut_->look_ahead(give_up);
+        if (with_cut_->takes_the_rest(items)) return items;
+        if (whole == 0 && with_cut_->has_more_than(items))
+            refuse_long_record(with_cut_->tag(), chunk.offset, items);
+        return whole;
+    }
+
+    /// Whether a source has ended with fewer items than `other` has already.
+    bool one_has_run_out(const assembler& other) const noexcept {
+        return std::any_of(inputs_.begin(), inputs_.end(), [&](const auto& each) {
+            return each->has_ended() && each->available_items() < other.available_items();
+        });
+    }
+
+    void close(const chunk_extent& chunk) {
+        const assembler* shortest = inputs_[0].get();
+        const assembler* longest = shortest;
+        bool goes_on = false;
+        for (const auto& each : inputs_) {
+            if (each->broken_bytes() != 0 && broken_bytes_ == 0) {
+                broken_ = each.get();
+                broken_bytes_ = each->broken_bytes();
+            }
+            goes_on = goes_on || !each->takes_the_rest(chunk.items);
+            const auto length = [](const assembler* of) {
+                return of->has_ended() ? of->available_items() : unknown_length;
+            };
+            if (length(each.get()) < length(shortest)) shortest = each.get();
+            if (length(each.get()) > length(longest)) longest = each.get();
+        }
+        is_stopped_ = goes_on && stop.load();
+        if (chunk.items == 0 && goes_on && !ends_early())
+            refuse_unequal({shortest->tag(), "input", chunk.offset + shortest->available_items()},
+                           {longest->tag(), "input"});
+        for (const auto& each : inputs_) missing_[each->index()] = each->close(chunk);
+    }
+
+    /// Adds the chunk that was closed last to the table.
+    void add_to(chunk_table& chunks, const chunk_extent& chunk) const {
+        if (chunk.items == 0 && ends_early()) return chunks.end_here();
+        chunks.add_from_sources(chunk, inputs_[0]->tag(), missing_);
+    }
+
+    /// Whether `stop` has kept items from being read.
+    bool is_stopped() const noexcept { return is_stopped_; }
+
+    /// Call it when all whole items have been delivered. @throws error if an input had more.
+    void require_whole_items() const {
+        if (broken_ != nullptr) refuse_broken_item(broken_->tag(), broken_bytes_);
+    }
+
+    /// After a cancelled run: returns to each source what it gave and no chunk took. Returns how
+    /// many bytes could not be returned.
+    std::size_t give_back() const {
+        std::size_t kept = 0;
+        for (const auto& each : inputs_)
+            if (!each->leftover().empty() && !each->source()->unread(each->leftover()))
+                kept += each->leftover().size();
+        return kept;
+    }
+
+private:
+    bool has_callables() const noexcept { return files_.size() != inputs_.size(); }
+    bool ends_early() const noexcept { return is_stopped_ || broken_ != nullptr; }
+
+    const prepared_run& run_;
+    list<std::unique_ptr<assembler>> inputs_;
+    list<assembler*> files_;
+    assembler* with_cut_ = nullptr;
+    const assembler* broken_ = nullptr;
+    std::size_t broken_bytes_ = 0;
+    list<std::size_t> missing_;
+    std::atomic<int> unfinished_{0};
+    bool carries_apart_ = false;
+    bool is_stopped_ = false;
+};
+
+} // namespace SLUICE_NAMESPACE::detail
