@@ -341,6 +341,26 @@ TEST(PublicNames, Loops) {
         EXPECT_EQ(std::count(ends.begin(), ends.end(), end), 0);
 }
 
+struct same_token {
+    decoder::step step;
+    SLUICE_HOST_DEVICE void operator()(std::size_t i) const { step.set_token(i, step.token(i)); }
+};
+
+TEST(PublicNames, SetToken) {
+    ints tokens;
+    decoder::callbacks calls;
+    calls.compute = [](const decoder::step& step) {
+        sluice::for_each(step.stream, step.sampled.size(), same_token{step});
+    };
+    calls.commit = [&](const sluice::batch_entry&, int token) {
+        return tokens.push_back(token), true;
+    };
+    decoder batch({.rows = 1, .positions = 4}, std::move(calls));
+    batch.submit(ints{5}, 2);
+    batch.run();
+    EXPECT_EQ(tokens, (ints{5, 5}));
+}
+
 TEST(PublicNames, TheTaskGraph) {
     sluice::pinned_buffer<int> host(4);
     sluice::device_buffer<int> device(4);

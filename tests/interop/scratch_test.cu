@@ -69,6 +69,13 @@ TEST(Scratch, ReportsAFailedAlgorithmAndKeepsItsMemory) {
     EXPECT_EQ(borrow(stream, storage, 100), first);
 }
 
+TEST(Scratch, ANullAlgorithmIsRefused) {
+    const sluice::stream stream;
+    sluice::scratch storage;
+    int (*const algorithm)(void*, std::size_t&) = nullptr;
+    EXPECT_ERROR("the algorithm is a null", sluice::call_cub(stream, storage, algorithm));
+}
+
 #if defined(SLUICE_HOST_BACKEND)
 TEST(Scratch, KeepsEachDevicesMemoryApart) {
     const sluice::simulation machine({.devices = 2});

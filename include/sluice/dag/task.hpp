@@ -11,18 +11,19 @@ namespace SLUICE_NAMESPACE {
 class task {
 public:
     /// It reads these ranges. Each is contiguous, in any memory, and may overlap other tasks' in
-    /// any way.
+    /// any way. A host range of ranges, such as a vector of spans, declares itself and the tiles
+    /// that it has now, here and in `writes` and `updates`.
     template <detail::lasting_range... Ranges>
     task reads(Ranges&&... ranges) const {
         return declare(detail::access_mode::read, ranges...);
     }
     /// It writes every element of these ranges, and reads none before it has.
-    template <detail::writable_range... Ranges>
+    template <detail::writable_task_range... Ranges>
     task writes(Ranges&&... ranges) const {
         return declare(detail::access_mode::write, ranges...);
     }
     /// It reads and writes these ranges, or writes only some of their elements.
-    template <detail::writable_range... Ranges>
+    template <detail::writable_task_range... Ranges>
     task updates(Ranges&&... ranges) const {
         return declare(detail::access_mode::update, ranges...);
     }
@@ -81,8 +82,10 @@ private:
     const char* name() const { return graph_->name_of(index_); }
 
     template <class... Ranges>
-    task declare([[maybe_unused]] detail::access_mode mode, Ranges&... ranges) const {
-        (spec().accesses.push_back({detail::addresses_of(ranges), mode}), ...);
+    task declare(detail::access_mode mode, Ranges&... ranges) const {
+        detail::list<detail::range_part> parts;
+        (detail::add_parts(parts, ranges, {}, false), ...);
+        for (const detail::range_part& part : parts) spec().accesses.push_back(part.access(mode));
         return *this;
     }
 

@@ -12,38 +12,49 @@ namespace SLUICE_NAMESPACE {
 /// needs a GPU. Use it from one thread at a time.
 class task_graph {
 public:
-    /// Says that `range` holds data before a run, so that a task may read it first.
+    /// Says that `range` holds data before a run, so that a task may read it first. Of a range
+    /// of ranges, so do its tiles.
     template <detail::lasting_range Range>
     void input(Range&& range) {
-        spec().inputs.push_back(detail::addresses_of(range));
+        for (const detail::range_part& part : detail::parts_of(range))
+            spec().inputs.push_back(part.memory);
     }
 
-    /// What errors and listings call `range`.
+    /// What errors and listings call `range`. Its tiles, if it has any, are "text[0]" and so on.
     template <detail::lasting_range Range>
-    void name(std::string text, Range&& range) {
-        spec().names.push_back(
-            {detail::addresses_of(range), sizeof(detail::value_of<Range>), std::move(text)});
+    void name(const std::string& text, Range&& range) {
+        for (const detail::range_part& part : detail::parts_of(range))
+            spec().names.push_back({part.memory, part.element_bytes, text + part.subscript});
     }
 
     /// Adds a task whose `body(task_launch)` enqueues its work, from the thread that calls `run`.
     template <detail::kernel_task_body Body>
     task kernel(std::string name, Body body) {
+        detail::require_callable(body, "task_graph::kernel", "the body");
         return add({std::move(name), detail::activity::kernel}, detail::task_engine::sms,
                    std::move(body));
     }
 
-    /// Adds a task whose `body()` runs on a thread of CUDA's, and may call no CUDA function.
+    /// Adds a task whose `body()` runs on a thread of its own while CUDA holds a stream for it. It
+    /// may call no CUDA function.
     template <detail::host_task_body Body>
     task host(std::string name, Body body) {
+        detail::require_callable(body, "task_graph::host", "the body");
         return add({std::move(name), detail::activity::host_stage}, detail::task_engine::host,
                    [work = std::move(body)](const task_launch&) mutable { work(); });
     }
 
-    /// Adds a task that copies between ranges of equal length, in device or pinned memory.
+    /// Adds a task that copies between ranges of equal length, in device or pinned memory. Ranges
+    /// of spans are refused, unless one side is in device memory and so a table for kernels.
     template <detail::lasting_range From, detail::writable_range To>
         requires std::is_same_v<detail::value_of<From>, detail::value_of<To>> &&
                  detail::element<detail::value_of<To>>
     task copy(std::string name, From&& from, To&& to) {
+        if (!detail::device_range<From> && !detail::device_range<To> &&
+            detail::parts_of(from)[0].kind == detail::range_kind::container)
+            detail::refuse("task_graph::copy",
+                           "'%s' would copy spans and not their elements; add a copy for each tile",
+                           name.c_str());
         return add_copy({std::move(name), detail::copy_activity<From, To>()},
                         detail::addresses_of(from), detail::addresses_of(to));
     }
@@ -52,7 +63,7 @@ public:
     /// device or the current one.
     /// @throws error for a cycle or a read of what nothing wrote, naming the tasks.
     [[nodiscard]] task_schedule build(const task_options& options = {}) const {
-        return task_schedule(new detail::built_task_graph(spec(), work_, options));
+        return task_schedule(std::make_shared<detail::built_task_graph>(spec(), work_, options));
     }
 
     /// The plan that `build` would make from the given loads. Balanced groups need `options.sms`.

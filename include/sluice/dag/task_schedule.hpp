@@ -11,11 +11,19 @@ namespace SLUICE_NAMESPACE {
 /// Any thread may call it, one run at a time.
 class task_schedule {
 public:
+    /// Takes over the other's streams and plan.
+    task_schedule(task_schedule&&) noexcept = default;
+    /// Likewise. A run that is under way keeps what it needs until it ends.
+    task_schedule& operator=(task_schedule&&) noexcept = default;
+
     /// Runs every task once. Inputs are ready when it is called, and nothing runs once it has
     /// returned or thrown. It may be given `sluice::traced(trace)`.
     /// @throws error for the first failure, naming the task; a body's exception is nested in it.
     /// Unless that is fatal, the schedule can run again.
-    task_report run(detail::tracing trace = {}) { return built().driver->run(trace.into); }
+    task_report run(detail::tracing trace = {}) {
+        const auto kept = detail::unless_moved(built_, "task_schedule"); // A body may destroy this.
+        return kept->driver->run(trace.into);
+    }
 
     /// How long a run can take on the device, and under which conditions.
     const task_bound& bound() const { return built().bound; }
@@ -32,13 +40,14 @@ public:
 private:
     friend class task_graph;
 
-    explicit task_schedule(detail::built_task_graph* built) noexcept : built_(built) {}
+    explicit task_schedule(std::shared_ptr<detail::built_task_graph> built) noexcept
+        : built_(std::move(built)) {}
 
     const detail::built_task_graph& built() const {
         return *detail::unless_moved(built_, "task_schedule");
     }
 
-    std::unique_ptr<detail::built_task_graph> built_;
+    std::shared_ptr<detail::built_task_graph> built_;
 };
 
 } // namespace SLUICE_NAMESPACE

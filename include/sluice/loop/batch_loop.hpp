@@ -41,10 +41,18 @@ public:
         }
 
         /// In device code: gives the token of `sampled[i]` to the host and to the next step.
-        SLUICE_HOST_DEVICE void emit(std::size_t i, const Token& chosen) const {
+        SLUICE_HOST_DEVICE void set_token(std::size_t i, const Token& chosen) const {
             output[i] = chosen;
             feedback[sampled[i].row] = chosen;
         }
+
+#pragma push_macro("emit")
+#undef emit
+        /// The same as `set_token`, for programs in which `emit` is no macro, as it is in Qt's.
+        SLUICE_HOST_DEVICE void emit(std::size_t i, const Token& chosen) const {
+            set_token(i, chosen);
+        }
+#pragma pop_macro("emit")
     };
 
     /// All are called on the thread that calls `run`. Only `compute` and `commit` are required.
@@ -75,43 +83,49 @@ public:
     /// It needs no GPU.
     /// @throws error if the sizes, callbacks or options make no loop.
     batch_loop(const sizes& counts, callbacks calls, const loop_options& given = {})
-        : core_(std::make_unique<core>(
+        : core_(std::make_shared<core>(
               counts, calls, detail::checked_loop_options(counts, calls, given, "batch_loop"))) {}
+
+    /// Takes over the other's callbacks, streams and memory.
+    batch_loop(batch_loop&&) noexcept = default;
+    /// Likewise. A run that is under way keeps what it needs until it ends.
+    batch_loop& operator=(batch_loop&&) noexcept = default;
 
     /// Queues a request, with a copy of its prompt. Returns its number, counting from 0.
     /// @throws error if the prompt is empty, or it and `max_tokens` do not fit in a row.
     std::size_t submit(std::span<const Token> prompt, int max_tokens) {
-        return self().submit(prompt, max_tokens);
+        return self()->submit(prompt, max_tokens);
     }
 
     /// The request gets no more tokens. False if it is over already.
-    bool cancel(std::size_t request) { return self().cancel(request); }
+    bool cancel(std::size_t request) { return self()->cancel(request); }
 
     /// The request gives up its row, and any token in flight. False if it is over or preempted.
-    bool preempt(std::size_t request) { return self().set_preempted(request, true); }
+    bool preempt(std::size_t request) { return self()->set_preempted(request, true); }
 
     /// Queues a preempted request again, to be prefilled with its prompt and committed tokens.
     /// False if it is over, or was not preempted.
-    bool resume(std::size_t request) { return self().set_preempted(request, false); }
+    bool resume(std::size_t request) { return self()->set_preempted(request, false); }
 
     /// Runs until no request runs or waits, and `poll` expects none. It may be given
     /// `sluice::traced(trace)`.
     /// @throws error, with nothing running and every row released. Unfinished requests go on in
     /// the next run. Its `completed_items` is the number of steps committed.
-    loop_report run(detail::tracing trace = {}) { return self().run(trace); }
+    loop_report run(detail::tracing trace = {}) { return self()->run(trace); }
 
     /// The options, with what was left open chosen.
-    loop_options options() const { return self().driver().chosen(); }
+    loop_options options() const { return self()->driver().chosen(); }
 
     /// The steps and their waits. It needs no GPU.
-    plan_description describe() const { return self().driver().describe(); }
+    plan_description describe() const { return self()->driver().describe(); }
 
 private:
     using core = detail::batch_core<batch_loop, Token, Input, Mask>;
 
-    core& self() const { return *detail::unless_moved(core_, "batch_loop"); }
+    // A copy, since a callback may destroy the loop that calls it.
+    std::shared_ptr<core> self() const { return detail::unless_moved(core_, "batch_loop"); }
 
-    std::unique_ptr<core> core_;
+    std::shared_ptr<core> core_;
 };
 
 } // namespace SLUICE_NAMESPACE

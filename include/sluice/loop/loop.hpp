@@ -52,8 +52,13 @@ public:
     /// It needs no GPU.
     /// @throws error if the sizes, callbacks or options make no loop.
     loop(const sizes& counts, callbacks calls, const loop_options& given = {})
-        : core_(std::make_unique<core>(
+        : core_(std::make_shared<core>(
               counts, calls, detail::checked_loop_options(counts, calls, given, "loop"))) {}
+
+    /// Takes over the other's callbacks, streams and memory.
+    loop(loop&&) noexcept = default;
+    /// Likewise. A run that is under way keeps what it needs until it ends.
+    loop& operator=(loop&&) noexcept = default;
 
     /// Starts from `feedback`, which is in any memory, and leaves in it what the last committed
     /// step wrote. No more than `max_steps` are launched. It may be given `sluice::traced(trace)`.
@@ -62,7 +67,7 @@ public:
     template <detail::writable_range Range>
         requires std::is_same_v<detail::value_of<Range>, Feedback>
     loop_report run(Range&& feedback, std::size_t max_steps, detail::tracing trace = {}) {
-        return self().run(detail::data_of(feedback), std::size(feedback), max_steps, trace);
+        return self()->run(detail::data_of(feedback), std::size(feedback), max_steps, trace);
     }
 
     /// Likewise, until `commit` says stop.
@@ -73,17 +78,18 @@ public:
     }
 
     /// The options, with what was left open chosen.
-    loop_options options() const { return self().driver().chosen(); }
+    loop_options options() const { return self()->driver().chosen(); }
 
     /// The steps and their waits. It needs no GPU.
-    plan_description describe() const { return self().driver().describe(); }
+    plan_description describe() const { return self()->driver().describe(); }
 
 private:
     using core = detail::loop_core<loop, Feedback, Output, Input, Mask>;
 
-    core& self() const { return *detail::unless_moved(core_, "loop"); }
+    // A copy, since a callback may destroy the loop that calls it.
+    std::shared_ptr<core> self() const { return detail::unless_moved(core_, "loop"); }
 
-    std::unique_ptr<core> core_;
+    std::shared_ptr<core> core_;
 };
 
 } // namespace SLUICE_NAMESPACE

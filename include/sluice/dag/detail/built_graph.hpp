@@ -26,7 +26,9 @@ struct built_task_graph {
     task_bound bound;
     std::unique_ptr<task_driver> driver;
 
-    built_task_graph(const task_graph_spec& spec, list<task_work> bodies, const task_options& asked)
+    /// `spec` is a copy, since a body that is profiled or captured may change or destroy its graph.
+    // NOLINTNEXTLINE(performance-unnecessary-value-param)
+    built_task_graph(task_graph_spec spec, list<task_work> bodies, const task_options& asked)
         : options(completed(asked)), work(std::move(bodies)) {
         const task_layouts layouts(spec);
         const device_guard guard(options.partition != nullptr ? options.partition->device()

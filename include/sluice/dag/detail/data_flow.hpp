@@ -22,7 +22,7 @@ public:
 
     list<sharing> buffers;
     list<std::string> buffer_names;
-    list<address_range> scratch;        ///< Memory that the graph writes before it reads it.
+    list<address_range> scratch;        ///< Plain bytes that the graph writes before it reads it.
     list<list<buffer_access>> accesses; ///< By task, in the order of their buffers.
     task_edges edges;                   ///< By task, those that it waits for.
 
@@ -46,7 +46,7 @@ private:
         for (const task_spec& task : spec.tasks) {
             count += task.after.size();
             for (const range_access& access : task.accesses) {
-                const auto [first, end] = intervals.within(access.memory);
+                const auto [first, end] = intervals.within(access);
                 count += end - first;
             }
         }
@@ -57,29 +57,33 @@ private:
                    count, most_task_accesses);
     }
 
-    int add_buffer(sharing kind, std::string name) {
+    int add_buffer(std::string name) {
         if (name.empty()) name = format("buffer %d", buffers.size());
         buffer_names.push_back(std::move(name));
-        buffers.push_back(kind);
+        buffers.push_back(sharing::per_slot);
         return buffers.size() - 1;
     }
 
     void declare_memory(const task_graph_spec& spec, const disjoint_intervals& intervals) {
         list<int> buffer_of = list<int>(intervals.size(), none);
+        list<bool> has_objects(intervals.size());
         for (int task = 0; task < spec.tasks.size(); ++task) {
             for (const range_access& access : spec.tasks[task].accesses) {
-                for (auto [i, end] = intervals.within(access.memory); i < end; ++i) {
-                    if (buffer_of[i] == none) {
-                        const bool is_input = intervals.is_input(i);
-                        const sharing kind = is_input ? sharing::kept_per_slot : sharing::per_slot;
-                        buffer_of[i] = add_buffer(kind, intervals.name(i));
-                        if (!is_input) scratch.push_back(intervals.memory(i));
-                    }
+                for (auto [i, end] = intervals.within(access); i < end; ++i) {
+                    if (buffer_of[i] == none) buffer_of[i] = add_buffer(intervals.name(i));
+                    if (intervals.is_input(i) || access.kind == range_kind::container ||
+                        access.kind == range_kind::owned)
+                        buffers[buffer_of[i]] = sharing::kept_per_slot;
+                    if (access.kind == range_kind::objects) has_objects[i] = true;
                     accesses[task].push_back({buffer_of[i], access.mode});
                 }
             }
             merge_accesses(accesses[task]);
         }
+        for (int i = 0; i < intervals.size(); ++i)
+            if (buffer_of[i] != none && buffers[buffer_of[i]] == sharing::per_slot &&
+                !has_objects[i])
+                scratch.push_back(intervals.memory(i));
     }
 
     static void merge_accesses(list<buffer_access>& all) {
@@ -140,8 +144,7 @@ private:
         for (int task = 0; task < spec.tasks.size(); ++task) {
             for (const int earlier : spec.tasks[task].after) {
                 if (end_of[earlier] == none) {
-                    end_of[earlier] = add_buffer(sharing::per_slot,
-                                                 format("the end of %s", spec.name_of(earlier)));
+                    end_of[earlier] = add_buffer(format("the end of %s", spec.name_of(earlier)));
                     accesses[earlier].push_back({end_of[earlier], access_mode::write});
                 }
                 accesses[task].push_back({end_of[earlier], access_mode::read});

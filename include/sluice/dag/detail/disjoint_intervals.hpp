@@ -21,6 +21,15 @@ public:
         std::sort(cuts_.begin(), cuts_.end());
         cuts_.resize(static_cast<int>(std::unique(cuts_.begin(), cuts_.end()) - cuts_.begin()));
 
+        direct_uses_.resize(cuts_.size());
+        for (const task_spec& task : spec.tasks)
+            for (const range_access& access : task.accesses) {
+                if (access.kind == range_kind::owned) continue;
+                ++direct_uses_[cut_number(access.memory.begin)];
+                --direct_uses_[cut_number(access.memory.end)];
+            }
+        for (int i = 1; i < size(); ++i) direct_uses_[i] += direct_uses_[i - 1];
+
         is_input_.resize(size());
         for (const address_range input : spec.inputs)
             for (auto [i, end] = within(input); i < end; ++i) is_input_[i] = true;
@@ -36,6 +45,14 @@ public:
     /// The first interval of a declared range, and the one past its last.
     std::pair<int, int> within(address_range range) const {
         return {cut_number(range.begin), cut_number(range.end)};
+    }
+
+    /// Likewise for an access, which has none if it is of owned memory that no task declares.
+    std::pair<int, int> within(const range_access& access) const {
+        const auto [first, end] = within(access.memory);
+        const bool counts = std::any_of(direct_uses_.begin() + first, direct_uses_.begin() + end,
+                                        [](int uses) { return uses != 0; });
+        return {first, counts ? end : first};
     }
 
     /// "matrix", or "matrix[64, 128)" for some of its elements; empty if it was given no name.
@@ -55,6 +72,7 @@ private:
     }
 
     list<std::uintptr_t> cuts_;
+    list<int> direct_uses_;
     list<bool> is_input_;
     list<const range_name*> name_of_;
 };

@@ -3,6 +3,7 @@
 #include <sluice/dag/detail/body.hpp>
 #include <sluice/dag/detail/layout.hpp>
 #include <sluice/dag/report.hpp>
+#include <sluice/detail/os/thread.hpp>
 #include <sluice/engine/arena.hpp>
 #include <sluice/engine/step_issuer.hpp>
 
@@ -119,15 +120,26 @@ private:
             {kept_.streams[steps()[index].lane], piece.sms, piece.offset, piece.items});
     }
 
+    // The body gets a thread of its own, which it may end: CUDA's must return.
     static void run_host_task(void* argument) noexcept {
         const auto* const entry = static_cast<task_driver**>(argument);
         const task_driver& self = **entry;
         const int index = static_cast<int>(entry - self.drivers_.begin());
-        try {
-            if (!self.issuer_->has_failed()) self.call_body(index);
-        } catch (...) {
-            self.issuer_->note_failure({index, self.pass_});
-        }
+        const auto noting_failure = [&](callback_ref<void()> work) {
+            try {
+                work();
+            } catch (...) {
+                self.issuer_->note_failure({index, self.pass_});
+                if (thread_is_exiting()) throw;
+            }
+        };
+        const auto body = [&] { noting_failure([&] { self.call_body(index); }); };
+        if (self.issuer_->has_failed()) return;
+        noting_failure([&] {
+            if (!start_thread(callback<void()>(body)).joinable()) // The temporary joins it.
+                refuse_as(error_kind::out_of_memory, "a host task",
+                          "the system refuses a thread; raise its limit on threads");
+        });
     }
 
     // An undeclared read then finds poison, and not the right values of the run before.

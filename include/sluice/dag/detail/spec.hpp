@@ -20,9 +20,21 @@ struct address_range {
     void* data() const { return reinterpret_cast<void*>(begin); }
 };
 
+/// What a declared range holds.
+enum class range_kind {
+    bytes,   ///< Plain data. It must be written before it is read, and shaking poisons it.
+    objects, ///< Other objects, which are never poisoned.
+    /// A container of tiles, or a tile that is only looked through. It is ready before a run.
+    container,
+    /// What a string or a vector holds now. Its container orders the tasks that share it, so it
+    /// counts only where a task declares it directly.
+    owned,
+};
+
 struct range_access {
     address_range memory{};
     access_mode mode = access_mode::read;
+    range_kind kind = range_kind::bytes;
 };
 
 struct task_spec {

@@ -35,7 +35,7 @@ public:
         return request != nullptr;
     }
 
-    bool set_preempted(std::size_t id, bool preempted) noexcept {
+    bool set_preempted(std::size_t id, bool preempted) {
         batch_request* const request = scheduler_.requests.find(id);
         if (request == nullptr || request->preempted == preempted) return false;
         request->preempted = preempted;
@@ -51,6 +51,8 @@ public:
     const loop_driver& driver() const noexcept { return driver_; }
 
 private:
+    static constexpr std::size_t alignment = loop_alignment<Token, Input, Mask>;
+
     /// The parts of a step's input are packed behind its entries, to go in one copy.
     struct packing {
         std::size_t entries = 0;
@@ -60,7 +62,6 @@ private:
     };
 
     packing pack(int count, bool prefill) const {
-        constexpr std::size_t alignment = 256;
         const auto entries = static_cast<std::size_t>(count);
         const std::size_t input = round_up(entries * sizeof(batch_entry), alignment);
         const std::size_t prompt =
@@ -82,7 +83,9 @@ private:
         const auto rows = static_cast<std::size_t>(counts_.rows);
         return {{pack(std::max(counts_.rows, counts_.positions), true).bytes,
                  byte_size(rows, mask_bytes_, "batch_loop"), rows * sizeof(Token)},
-                rows * sizeof(Token)};
+                rows * sizeof(Token),
+                1,
+                alignment};
     }
 
     bool poll_and_schedule(batch_plan& next) {
@@ -167,7 +170,7 @@ private:
             scheduler_.end(request, goes_on ? request_end::length : request_end::stopped);
     }
 
-    void abandon_run() noexcept override { scheduler_.evict_all(); }
+    void abandon_run() override { scheduler_.evict_all(); }
 
     typename Front::sizes counts_;
     typename Front::callbacks calls_;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <sluice/engine/failure.hpp>
 #include <sluice/loop/detail/request_queue.hpp>
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -20,11 +22,13 @@ struct batch_plan {
 ///
 /// Any callback may add, end or preempt requests. That only marks them; `notify` calls back, and
 /// alone destroys a request.
+///
+/// Only a decode step looks at every row, so that filling or emptying a batch is not quadratic.
 template <class Callbacks>
 class batch_scheduler {
 public:
     /// `calls` must outlive it.
-    batch_scheduler(int rows, const Callbacks& calls) : rows_(rows), calls_(calls) {}
+    batch_scheduler(int rows, const Callbacks& calls) : most_rows_(rows), calls_(calls) {}
 
     request_queue<> requests;
 
@@ -32,7 +36,7 @@ public:
     batch_request* request_in(int row) const noexcept { return rows_[row].request; }
 
     bool idle() noexcept {
-        return ended_.empty() && taken_ == 0 && requests.oldest_waiting() == nullptr;
+        return ended_.empty() && !any_taken() && requests.oldest_waiting() == nullptr;
     }
     bool any_in_flight() const noexcept { return steps_in_flight_ != 0; }
 
@@ -44,8 +48,12 @@ public:
     }
 
     /// Takes away its row, if it has one. It then waits, unless it has ended or is preempted.
-    void evict(batch_request& request) noexcept {
-        if (request.row != none) rows_[request.row].request = nullptr;
+    void evict(batch_request& request) {
+        if (request.row != none) {
+            if (rows_[request.row].in_flight == 0) releasable_.insert(request.row);
+            rows_[request.row].request = nullptr;
+            running_.erase(request.id);
+        }
         request.row = none;
         requests.update(request);
     }
@@ -55,21 +63,23 @@ public:
         notify();
         next.rows.clear();
         // New requests go first, but an endless run of them must not starve those that have a row.
-        const bool may_admit = prefills_in_a_row_ < rows_.size() ||
+        const bool may_admit = prefills_in_a_row_ < most_rows_ ||
                                std::ranges::none_of(rows_, &row_state::wants_a_step);
         next.prefill = may_admit && admit(next.rows);
         if (!next.prefill && make_room())
             for (row_state& row : rows_)
                 if (row.wants_a_step()) next.rows.push_back(row.launch_at(row.launched + 1));
         if (next.rows.empty()) return false;
-        prefills_in_a_row_ = next.prefill ? std::min(prefills_in_a_row_ + 1, rows_.size()) : 0;
+        prefills_in_a_row_ = next.prefill ? std::min(prefills_in_a_row_ + 1, most_rows_) : 0;
         ++steps_in_flight_;
         return true;
     }
 
     /// Call it when a step's results have been read.
     void retire(const batch_plan& done) {
-        for (const batch_entry& entry : done.rows) --rows_[entry.row].in_flight;
+        for (const batch_entry& entry : done.rows)
+            if (--rows_[entry.row].in_flight == 0 && request_in(entry.row) == nullptr)
+                releasable_.insert(entry.row);
         --steps_in_flight_;
         notify();
     }
@@ -82,23 +92,17 @@ public:
     }
 
     /// After a failure, when nothing runs: every row is released, and its request waits again.
-    void evict_all() noexcept {
+    void evict_all() {
         for (row_state& row : rows_) {
+            if (std::exchange(row.in_flight, 0) != 0) releasable_.insert(row.reserved.row);
             if (row.request != nullptr) evict(*row.request);
-            row.in_flight = 0;
         }
         steps_in_flight_ = 0;
-        for (;;) {
-            try {
-                return notify();
-            } catch (...) { // ignored: the run reports its first cause.
-            }
-        }
+        notify_despite_failures();
     }
 
 private:
     struct row_state {
-        bool taken = false;
         batch_request* request = nullptr;
         batch_entry reserved{}; ///< With the last position that there is room for.
         int launched = 0;       ///< The last position given to a step.
@@ -108,9 +112,6 @@ private:
         bool wants_a_step() const noexcept {
             return request != nullptr && launched + 2 < request->final_length;
         }
-        bool is_releasable() const noexcept {
-            return taken && request == nullptr && in_flight == 0;
-        }
         batch_entry launch_at(int position) noexcept {
             launched = position;
             ++in_flight;
@@ -118,19 +119,37 @@ private:
         }
     };
 
+    bool any_taken() const noexcept { return std::ssize(free_) != rows_.size(); }
+
+    // The run reports its first cause. A thread that exits makes the remaining calls as it unwinds.
+    void notify_despite_failures() {
+        for (;;) {
+            try {
+                return notify();
+            } catch (...) {
+                if (!thread_is_exiting()) continue;
+                notify_despite_failures();
+                throw;
+            }
+        }
+    }
+
     bool admit(list<batch_entry>& entries) {
         batch_request* const request = requests.oldest_waiting();
-        if (request == nullptr || taken_ == rows_.size()) return false;
-        row_state& row = *std::ranges::find(rows_, false, &row_state::taken);
-        const batch_entry last{request->id, static_cast<int>(&row - rows_.begin()),
+        if (request == nullptr || (free_.empty() && rows_.size() == most_rows_)) return false;
+        const batch_entry last{request->id, free_.empty() ? rows_.size() : *free_.begin(),
                                request->length - 1};
         if (calls_.reserve && !calls_.reserve(last)) {
-            if (taken_ == 0) end(*request, request_end::no_room);
+            if (!any_taken()) end(*request, request_end::no_room);
             return false;
         }
-        row = {true, nullptr, last};
-        ++taken_;
-        if (!request->is_waiting()) return false; // `reserve` itself withdrew it.
+        if (free_.erase(last.row) == 0) rows_.push_back({});
+        row_state& row = rows_[last.row] = {nullptr, last};
+        if (!request->is_waiting()) { // `reserve` itself withdrew it.
+            releasable_.insert(last.row);
+            return false;
+        }
+        running_.insert(request->id);
         row.request = request;
         request->row = last.row;
         requests.update(*request);
@@ -140,24 +159,17 @@ private:
 
     // A commit may free room, so the youngest is preempted only when none is to come.
     bool make_room() {
-        while (!reserve_next_positions()) {
-            if (any_in_flight()) return false;
-            const row_state* const youngest =
-                std::ranges::max_element(rows_, {}, [](const row_state& row) {
-                    return row.request != nullptr ? row.request->id + 1 : 0;
-                });
-            if (youngest->request != nullptr) evict(*youngest->request);
-            notify();
-        }
-        return true;
-    }
-
-    bool reserve_next_positions() {
         for (row_state& row : rows_) {
-            if (!row.wants_a_step() || row.reserved.position > row.launched) continue;
-            const batch_entry next{row.reserved.request, row.reserved.row, row.launched + 1};
-            if (calls_.reserve && !calls_.reserve(next)) return false;
-            row.reserved = next;
+            while (row.wants_a_step() && row.reserved.position <= row.launched) {
+                const batch_entry next{row.reserved.request, row.reserved.row, row.launched + 1};
+                if (!calls_.reserve || calls_.reserve(next)) {
+                    row.reserved = next;
+                    break;
+                }
+                if (any_in_flight()) return false;
+                if (!running_.empty()) evict(*requests.find(*running_.rbegin()));
+                notify();
+            }
         }
         return true;
     }
@@ -172,18 +184,20 @@ private:
     }
 
     bool release_one() {
-        row_state* const row = std::ranges::find_if(rows_, &row_state::is_releasable);
-        if (row == rows_.end()) return false;
-        row->taken = false;
-        --taken_;
-        if (calls_.release) calls_.release(row->reserved);
+        if (releasable_.empty()) return false;
+        const int row = *releasable_.begin();
+        free_.insert(releasable_.extract(row));
+        if (calls_.release) calls_.release(rows_[row].reserved);
         return true;
     }
 
-    list<row_state> rows_;
+    int most_rows_;
+    list<row_state> rows_; ///< Those that have ever been taken.
+    std::set<int> free_;
+    std::set<int> releasable_;      ///< Zombies with no step in flight.
+    std::set<std::size_t> running_; ///< The requests that have a row.
     const Callbacks& calls_;
     std::deque<std::pair<std::size_t, request_end>> ended_; ///< `finish` has yet to hear of them.
-    int taken_ = 0;
     int steps_in_flight_ = 0;
     int prefills_in_a_row_ = 0;
 };

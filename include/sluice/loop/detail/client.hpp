@@ -9,7 +9,6 @@ namespace SLUICE_NAMESPACE::detail {
 template <class Span>
 Span span_at(std::span<char> memory) noexcept {
     using value = typename Span::element_type;
-    static_assert(alignof(value) <= 256, "sluice: a loop's buffers are aligned to 256 bytes");
     return {reinterpret_cast<value*>(memory.data()), memory.size() / sizeof(value)};
 }
 
@@ -40,8 +39,8 @@ public:
     virtual void begin_run(const loop_ring&) {}
     /// When all went well and the streams have drained. It may enqueue likewise.
     virtual void end_run(const loop_ring&, const loop_report&) {}
-    /// When the streams have drained after a failure.
-    virtual void abandon_run() noexcept {}
+    /// When the streams have drained after a failure, or when the thread is exiting.
+    virtual void abandon_run() {}
 
 protected:
     ~loop_client() = default;

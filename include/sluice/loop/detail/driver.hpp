@@ -68,7 +68,10 @@ public:
         } catch (...) {
             issuer.note_failure();
             issuer.drain();
-            if (thread_is_exiting()) throw;
+            if (thread_is_exiting()) {
+                client.abandon_run();
+                throw;
+            }
         }
         if (issuer.has_failed()) {
             client.abandon_run();

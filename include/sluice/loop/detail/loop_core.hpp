@@ -18,7 +18,7 @@ public:
           // the copy that it reads.
           driver_(proved_loop_schedule<Front>(counts.input != 0, counts.mask != 0),
                   {bytes_, byte_size(counts.feedback, sizeof(Feedback), "loop"),
-                   std::max(chosen.depth, 2)},
+                   std::max(chosen.depth, 2), loop_alignment<Feedback, Output, Input, Mask>},
                   chosen) {
         if (counts.output == 0)
             refuse("loop", "the output size is 0; commit needs at least one element");

@@ -14,10 +14,15 @@ struct loop_bytes {
     std::size_t output = 0;
 };
 
+/// Of every buffer of a loop with these element types. 256 is what `cudaMalloc` gives.
+template <class... Elements>
+inline constexpr std::size_t loop_alignment = std::max({std::size_t{256}, alignof(Elements)...});
+
 struct loop_layout {
     loop_bytes slot{};
     std::size_t feedback_bytes = 0;
     int feedback_copies = 1; ///< Passes take them in turn.
+    std::size_t alignment = loop_alignment<>;
 };
 
 /// The memory of a loop's slots, and of its feedback. It points into itself, so it never moves.
@@ -30,16 +35,16 @@ public:
           slots_(depth, list<region>(std::size(loop_buffers))) {
         for (list<region>& slot : slots_) {
             const auto place = [&](int on_host, int on_device, std::size_t bytes) {
-                slot[on_host] = {&pinned_, pinned_.place(bytes, on_host)};
-                slot[on_device] = {&device_, device_.place(bytes, on_device)};
+                slot[on_host] = {&pinned_, pinned_.place(bytes, on_host, layout.alignment)};
+                slot[on_device] = {&device_, device_.place(bytes, on_device, layout.alignment)};
             };
             place(loop_buffer::pinned_input, loop_buffer::input, layout.slot.input);
             place(loop_buffer::pinned_mask, loop_buffer::mask, layout.slot.mask);
             place(loop_buffer::pinned_output, loop_buffer::output, layout.slot.output);
         }
         for (int copy = 0; copy < layout.feedback_copies; ++copy)
-            feedback_.push_back(
-                {&device_, device_.place(layout.feedback_bytes, loop_buffer::feedback)});
+            feedback_.push_back({&device_, device_.place(layout.feedback_bytes,
+                                                         loop_buffer::feedback, layout.alignment)});
         pinned_.reserve(compute);
         device_.reserve(compute);
     }
