@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sluice/detail/config.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>

@@ -11,8 +11,8 @@ namespace SLUICE_NAMESPACE::detail {
 /// Blocks signals on this thread while it lives.
 class signal_block {
 public:
-    explicit signal_block(const sigset_t& signals) noexcept {
-        pthread_sigmask(SIG_BLOCK, &signals, &before_);
+    explicit signal_block(const sigset_t& blocked) noexcept {
+        pthread_sigmask(SIG_BLOCK, &blocked, &before_);
     }
     signal_block(const signal_block&) = delete;
     signal_block& operator=(const signal_block&) = delete;
