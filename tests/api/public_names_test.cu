@@ -423,6 +423,12 @@ TEST(PublicNames, TheHostBackEnd) {
                 counts.device_bytes == 10);
     EXPECT_EQ(counts.streams + counts.events + counts.graphs + counts.pinned_bytes, 0);
 }
+
+TEST(PublicNames, MinimalDevicesAndContexts) {
+    const sluice::simulation simulation({.minimal_devices = true});
+    const sluice::stream stream;
+    EXPECT_EQ(simulation.counts().contexts, 1);
+}
 #endif
 
 } // namespace public_names_test

@@ -99,6 +99,33 @@ TEST(Buffer, RefusesImpossibleSizes) {
     EXPECT_TRUE(sluice::pinned_buffer<char>{0}.empty());
 }
 
+struct alignas(8192) page {
+    char bytes[8192];
+};
+
+TEST(Buffer, AlignsAnyElement) {
+    const sluice::stream stream;
+    const auto offset = [](const auto& range) {
+        return reinterpret_cast<std::uintptr_t>(range.data()) % alignof(page);
+    };
+    for (const std::size_t count : {1, 3, 600}) {
+        // They move the next allocation off its alignment.
+        const sluice::device_buffer<char> before(1), ordered_before(stream, 1);
+        const sluice::pinned_buffer<char> pinned_before(1);
+        sluice::device_buffer<page> plain(count), ordered(stream, count);
+        sluice::pinned_buffer<page> pinned(count);
+        std::vector<page, sluice::pinned_allocator<page>> allocated(count);
+        EXPECT_EQ(offset(plain) + offset(ordered) + offset(pinned) + offset(allocated), 0U);
+
+        allocated.back().bytes[8191] = 7;
+        sluice::copy(stream, allocated, plain);
+        sluice::copy(stream, plain, ordered);
+        sluice::copy(stream, ordered, pinned);
+        stream.sync();
+        EXPECT_EQ(pinned[count - 1].bytes[8191], 7);
+    }
+}
+
 TEST(Copy, RefusesUnequalLengths) {
     const sluice::stream stream;
     const std::vector<int> three(3);

@@ -17,6 +17,13 @@ inline namespace v0_1_cuda __attribute__((abi_tag)) {}
 } // namespace sluice
 #endif
 
+// Marks what a result refers to, so that clang warns when it is a temporary.
+#if defined(__clang__) && !defined(__NVCC__)
+#define SLUICE_DETAIL_LIFETIMEBOUND [[clang::lifetimebound]]
+#else
+#define SLUICE_DETAIL_LIFETIMEBOUND
+#endif
+
 // Marks the functions that are compiled once under separate compilation.
 #if defined(SLUICE_SEPARATE_COMPILATION)
 #define SLUICE_DETAIL_ENTRY

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sluice/detail/backend/backend.hpp>
 #include <sluice/detail/os/futex.hpp>
 #include <sluice/detail/support/clock.hpp>
+
+#include <optional>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -34,6 +37,7 @@ private:
 };
 
 /// Waits between two polls: it spins while a change is likely soon, then yields, and then sleeps.
+/// Under `cudaDeviceScheduleBlockingSync` it sleeps at once.
 class backoff {
 public:
     void reset() noexcept { since_ = 0; }
@@ -42,7 +46,10 @@ public:
     void wait(event_count& changes, std::uint32_t seen, bool polls_device) noexcept {
         const double time = now();
         if (since_ == 0) since_ = time;
-        if (time - since_ < 100e-6)
+        if (!must_sleep_) must_sleep_ = api::waits_must_sleep();
+        if (*must_sleep_)
+            changes.wait(seen, polls_device ? api::poll_interval(time - since_) : no_time_limit);
+        else if (time - since_ < 100e-6)
             spin_pause();
         else if (time - since_ < 1e-3)
             std::this_thread::yield();
@@ -52,6 +59,7 @@ public:
 
 private:
     double since_ = 0;
+    std::optional<bool> must_sleep_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -35,6 +35,15 @@ public:
             fixed_.push_back(each ? add(*each) : none);
     }
 
+    /// The first stream's.
+    const context_mark& context() const noexcept { return context_; }
+
+    /// Makes that context current, on any thread. Without streams it does nothing.
+    /// @throws error if the context was destroyed.
+    [[nodiscard]] context_scope use_context(const char* operation) const {
+        return {context_, operation};
+    }
+
     int size() const noexcept { return all_.size(); }
     const stream_list& all() const noexcept { return all_; }
     int per_device() const noexcept { return assignment_.streams(); }
@@ -61,8 +70,9 @@ public:
 
     /// Waits for every stream, and returns the first failure.
     status drain_all() const noexcept {
+        const context_scope scope(context_);
         status first = status_code::success;
-        for (int i = 0; i < size(); ++i)
+        for (int i = 0; i < size() && !scope.is_gone(); ++i)
             if (const status result = drain((*this)[i]); first == status_code::success)
                 first = result;
         return first;
@@ -75,7 +85,9 @@ private:
     };
 
     int add(stream_ref added) {
+        const device_guard guard(added.device());
         marks_.push_back(make_event(added.device()));
+        if (context_.get() == nullptr) context_ = context_mark::current();
         all_.push_back(added);
         return size() - 1;
     }
@@ -96,6 +108,44 @@ private:
     stream_list all_;
     list<owned_event> marks_;
     list<int> fixed_;
+    context_mark context_;
+};
+
+/// `cudaStreamPerThread` is another stream in each thread. If it was lent to a run that threads
+/// issue in turn, this puts each one's stream behind the last one's. Otherwise it does nothing.
+class stream_handover {
+public:
+    struct turn_end {
+        void operator()(const stream_handover* of) const noexcept {
+            of->latest_.get_deleter().owner.run([&] {
+                if (api::record_event(of->latest_.get(), own_stream()) != 0)
+                    api::sync_stream(own_stream());
+            });
+        }
+    };
+    using turn = std::unique_ptr<const stream_handover, turn_end>;
+
+    explicit stream_handover(const lane_streams& streams) {
+        for (const std::optional<stream_ref>& each : streams.all())
+            if (!latest_ && native_stream{*each} == own_stream())
+                latest_ = make_event(each->device());
+    }
+
+    /// The calling thread may use the streams while the result lives.
+    turn take_turn() const noexcept {
+        if (!latest_) return nullptr;
+        latest_.get_deleter().owner.run([&] {
+            if (api::wait_event(own_stream(), latest_.get()) != 0) api::sync_event(latest_.get());
+        });
+        return turn(this);
+    }
+
+private:
+    static native_stream own_stream() noexcept {
+        return api::handle_of(default_stream::per_thread);
+    }
+
+    owned_event latest_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -78,7 +78,8 @@ public:
         const device_guard guard(on.device());
         for (const dependency& edge : graph_.nodes[step].before)
             if (pass >= lag(edge.of) && is_elsewhere(edge.step, pass - lag(edge.of), index))
-                on.wait(event_ref(event_of(edge.step, pass - lag(edge.of))));
+                require(api::wait_event(on, event_of(edge.step, pass - lag(edge.of))),
+                        "ordering a stream");
 
         const auto enqueue = [&] {
             body(on);

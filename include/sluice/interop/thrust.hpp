@@ -14,7 +14,8 @@ namespace SLUICE_NAMESPACE {
 /// the stream only where an algorithm returns a value to the host. The stream's device must be
 /// current, as it is in a stage. Algorithms throw `error` if the memory cannot be had.
 inline auto thrust_policy(stream_ref on, scratch& storage, call_site where = call_site::current()) {
-    return thrust::cuda::par_nosync(detail::scratch_allocator::of(storage, on, where)).on(on.get());
+    return thrust::cuda::par_nosync(detail::scratch_allocator::of(storage, on, where))
+        .on(native_stream{on});
 }
 
 } // namespace SLUICE_NAMESPACE

@@ -21,6 +21,7 @@ void copy(stream_ref on, From&& from, To&& to, call_site where = call_site::curr
                        "the source has %zu elements and the destination %zu; pass spans of "
                        "one length",
                        count, static_cast<std::size_t>(std::size(to)));
+    const device_guard guard(on.device(), where);
     detail::copy_bytes(on, detail::data_of(to), detail::data_of(from),
                        count * sizeof(detail::value_of<To>), where);
     detail::use_tracking::note(from, on, where);
@@ -34,6 +35,7 @@ template <detail::writable_range To>
     requires detail::element<detail::value_of<To>>
 void fill(stream_ref on, To&& to, const detail::value_of<To>& value,
           call_site where = call_site::current()) {
+    const device_guard guard(on.device(), where);
     try {
         detail::fill_bytes(on, detail::data_of(to), &value, sizeof value, std::size(to), where);
     } catch (...) {

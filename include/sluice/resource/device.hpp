@@ -23,18 +23,23 @@ inline int current_device(call_site where = call_site::current()) {
     return device;
 }
 
-/// Makes a device current on this thread until the guard is destroyed, on the same thread.
+/// Makes a device current on this thread until the guard is destroyed, on the same thread. Then the
+/// thread has the context that it had before, or none: no context is started for the earlier
+/// device.
 class device_guard {
 public:
-    /// Selects `device`. @throws error if there is no such device.
+    /// Selects the primary context of `device`, unless that device is current already.
+    /// @throws error if there is no such device.
     explicit device_guard(int device, call_site where = call_site::current()) {
         const int previous = current_device(where);
         if (previous == device) return;
-        detail::require(detail::api::set_device(device), "selecting a device", where);
+        context_ = detail::api::current_context();
+        detail::require(detail::api::set_primary_context(device), "selecting a device", where);
         restore_ = previous;
     }
     /// Takes over the duty to restore the earlier device.
-    device_guard(device_guard&& other) noexcept : restore_(other.restore_) { other.restore_ = -1; }
+    device_guard(device_guard&& other) noexcept
+        : restore_(std::exchange(other.restore_, -1)), context_(other.context_) {}
     /// Guards nest, so one cannot be assigned.
     device_guard& operator=(device_guard&&) = delete;
 
@@ -42,11 +47,16 @@ public:
     ~device_guard() {
         if (restore_ < 0) return;
         const detail::api::cleanup_scope cleanup;
-        detail::api::set_device(restore_);
+        detail::api::set_context(context_);
+        // With no context, the device is the one that the program set last, perhaps in this scope.
+        if (int device = 0;
+            context_ == nullptr && detail::api::get_device(device) == 0 && device != restore_)
+            detail::api::set_device(restore_);
     }
 
 private:
     int restore_ = -1;
+    detail::api::context_handle context_ = nullptr;
 };
 
 } // namespace SLUICE_NAMESPACE

@@ -18,17 +18,18 @@ public:
 
     /// `count` elements on the current device. @throws error if the memory cannot be had.
     explicit device_buffer(std::size_t count, call_site where = call_site::current())
-        : block_(bytes_for(count), where) {}
+        : block_(bytes_for(count), where, alignof(T)) {}
 
     /// `count` elements, allocated and freed in the order of `on`, which must outlive the buffer.
+    /// One that is made and destroyed inside a capture of `on` becomes part of the graph.
     /// @throws error if the memory cannot be had.
     device_buffer(stream_ref on, std::size_t count, call_site where = call_site::current())
-        : block_(on, bytes_for(count), nullptr, where) {}
+        : block_(on, bytes_for(count), nullptr, where, alignof(T)) {}
 
     /// Likewise, from `pool`. @throws error if the memory cannot be had.
     device_buffer(stream_ref on, std::size_t count, memory_pool_ref pool,
                   call_site where = call_site::current())
-        : block_(on, bytes_for(count), pool.get(), where) {}
+        : block_(on, bytes_for(count), pool.get(), where, alignof(T)) {}
 
     /// The first element, or null if there is none. Only device code may dereference it.
     T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }
@@ -42,9 +43,11 @@ public:
     bool empty() const noexcept { return block_.size() == 0; }
 
     /// A view of all elements. It does not keep the buffer alive.
-    device_span<T> span() noexcept { return {data(), size()}; }
+    device_span<T> span() noexcept SLUICE_DETAIL_LIFETIMEBOUND { return {data(), size()}; }
     /// A read-only view of all elements. It does not keep the buffer alive.
-    device_span<const T> span() const noexcept { return {data(), size()}; }
+    device_span<const T> span() const noexcept SLUICE_DETAIL_LIFETIMEBOUND {
+        return {data(), size()};
+    }
     /// As `span()`.
     operator device_span<T>() & noexcept { return span(); }
     /// As `span()`.

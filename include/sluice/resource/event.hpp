@@ -46,8 +46,9 @@ public:
 
     /// The handle, which stays this object's; null after a move or `release`.
     native_event get() const noexcept { return handle_.get(); }
-    /// A view, which must not outlive this object.
-    operator event_ref() const noexcept { return event_ref(get()); }
+    /// A view, which must not outlive this object: `event_ref e = stream.record();` dangles, so
+    /// write `auto e`. As an argument, as in `other.wait(stream.record())`, it is safe.
+    operator event_ref() const noexcept SLUICE_DETAIL_LIFETIMEBOUND { return event_ref(get()); }
 
     /// Blocks until the work before the event is done. @throws error if that work failed.
     void sync(call_site where = call_site::current()) const { event_ref(get()).sync(where); }
@@ -58,7 +59,8 @@ public:
 
 protected:
     /// @private
-    explicit event(native_event handle) noexcept : handle_(handle) {}
+    explicit event(native_event handle) noexcept
+        : handle_(detail::own<detail::api::destroy_event>(handle)) {}
 
 private:
     detail::owned_event handle_;

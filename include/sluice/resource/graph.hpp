@@ -17,13 +17,16 @@ public:
     static graph capture(stream_ref on, Enqueue&& enqueue, call_site where = call_site::current()) {
         const device_guard guard(on.device(), where);
         detail::require(detail::api::begin_capture(on), "beginning a capture", where);
+        const bool was_in_capture = std::exchange(detail::api::is_in_own_capture, true);
         try {
             enqueue();
         } catch (...) {
+            detail::api::is_in_own_capture = was_in_capture;
             const detail::api::cleanup_scope cleanup;
             detail::api::end_capture(on, nullptr);
             throw;
         }
+        detail::api::is_in_own_capture = was_in_capture;
         detail::api::graph_handle handle = nullptr;
         detail::require(detail::api::end_capture(on, &handle), "capturing a graph", where);
         return graph(handle);
@@ -39,7 +42,8 @@ public:
     detail::api::graph_handle get() const noexcept { return handle_.get(); }
 
 private:
-    explicit graph(detail::api::graph_handle handle) noexcept : handle_(handle) {}
+    explicit graph(detail::api::graph_handle handle) noexcept
+        : handle_(detail::own<detail::api::destroy_graph>(handle)) {}
 
     detail::owned<detail::api::graph_handle, detail::api::destroy_graph> handle_;
 };

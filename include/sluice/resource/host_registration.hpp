@@ -24,7 +24,7 @@ public:
             result != detail::status_code::already_registered)
             result = detail::api::register_host(first, bytes, true);
         detail::require(result, "registering host memory", where);
-        first_.reset(first);
+        first_ = detail::own<detail::api::unregister_host>(first);
     }
 
 private:

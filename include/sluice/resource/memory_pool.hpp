@@ -46,13 +46,15 @@ public:
         native_pool handle = nullptr;
         detail::require(detail::api::create_pool(handle, current_device(where), keep_bytes),
                         "creating a memory pool", where);
-        handle_.reset(handle);
+        handle_.reset(handle); // A pool belongs to no context, and outlives a reset.
     }
 
     /// The handle, which stays this object's; null after a move.
     native_pool get() const noexcept { return handle_.get(); }
     /// A view, which must not outlive this object.
-    operator memory_pool_ref() const noexcept { return memory_pool_ref(get()); }
+    operator memory_pool_ref() const noexcept SLUICE_DETAIL_LIFETIMEBOUND {
+        return memory_pool_ref(get());
+    }
     /// The bytes that are allocated from it and not yet freed. @throws error if the query fails.
     std::size_t bytes_in_use(call_site where = call_site::current()) const {
         return memory_pool_ref(get()).bytes_in_use(where);

@@ -18,7 +18,7 @@ public:
 
     /// `count` elements. @throws error if the memory cannot be had.
     explicit pinned_buffer(std::size_t count, call_site where = call_site::current())
-        : block_(detail::byte_size(count, sizeof(T), "pinned_buffer"), where) {}
+        : block_(detail::byte_size(count, sizeof(T), "pinned_buffer"), where, alignof(T)) {}
 
     /// The first element, or null if there is none.
     T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }
@@ -44,9 +44,11 @@ public:
     const T& operator[](std::size_t i) const noexcept { return data()[i]; }
 
     /// A view of all elements. It does not keep the buffer alive.
-    pinned_span<T> span() noexcept { return {data(), size()}; }
+    pinned_span<T> span() noexcept SLUICE_DETAIL_LIFETIMEBOUND { return {data(), size()}; }
     /// A read-only view of all elements. It does not keep the buffer alive.
-    pinned_span<const T> span() const noexcept { return {data(), size()}; }
+    pinned_span<const T> span() const noexcept SLUICE_DETAIL_LIFETIMEBOUND {
+        return {data(), size()};
+    }
     /// As `span()`.
     operator pinned_span<T>() & noexcept { return span(); }
     /// As `span()`.
@@ -63,10 +65,6 @@ private:
 /// Gives a standard container pinned memory, on any thread. The container does not wait for copies.
 template <class T>
 class pinned_allocator {
-    // The block that owns the memory lies in front of the elements.
-    static constexpr std::size_t header_bytes = 256;
-    static_assert(sizeof(detail::pinned_block) <= header_bytes);
-
 public:
     /// The type of an element.
     using value_type = T;
@@ -79,19 +77,13 @@ public:
 
     /// Room for `count` elements, uninitialised. @throws error if the memory cannot be had.
     [[nodiscard]] T* allocate(std::size_t count) {
-        static_assert(alignof(T) <= header_bytes, "sluice: pinned memory is aligned to 256 bytes");
-        detail::pinned_block block(header_bytes +
-                                   detail::byte_size(count, sizeof(T), "pinned_allocator"));
-        char* const start = block.data();
-        new (start) detail::pinned_block(std::move(block));
-        return reinterpret_cast<T*>(start + header_bytes);
+        return static_cast<T*>(detail::allocate_pinned(
+            detail::byte_size(count, sizeof(T), "pinned_allocator"), alignof(T)));
     }
 
-    /// Frees what `allocate` returned. Wait first for the copies that use it.
-    void deallocate(T* elements, std::size_t) noexcept {
-        void* const start = reinterpret_cast<char*>(elements) - header_bytes;
-        const detail::pinned_block freed(std::move(*static_cast<detail::pinned_block*>(start)));
-    }
+    /// Frees what `allocate` returned. Wait first for the copies that use it. In a forked child it
+    /// does nothing.
+    void deallocate(T* elements, std::size_t) noexcept { detail::deallocate_pinned(elements); }
 
     /// Always true: any allocator can free what another allocated.
     template <class U>

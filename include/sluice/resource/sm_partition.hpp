@@ -41,7 +41,7 @@ public:
         native_stream handle = nullptr;
         require_support(detail::api::create_partition_stream(handle, handle_.get(), level.value),
                         "creating a stream in a partition", where);
-        return {handle, device_};
+        return {stream::take_over{}, stream_ref(handle, device_)};
     }
 
 private:
@@ -50,7 +50,7 @@ private:
         detail::api::partition_handle handle = nullptr;
         require_support(detail::api::create_partition(handle, device, sms), "creating a partition",
                         where);
-        handle_.reset(handle);
+        handle_ = detail::own<detail::api::destroy_partition>(handle);
     }
 
     static void require_support(detail::status result, const char* operation, call_site where) {

@@ -44,7 +44,7 @@ public:
     task_report run(recorder* trace = nullptr) {
         const run_gate::pass pass = kept_.gate.enter("task_schedule::run", "task schedule");
         const double start = now();
-        const device_guard guard(device_);
+        const context_scope scope = kept_.streams.use_context("task_schedule::run");
         float device_ms = 0;
         pass_ = runs_++;
         attempt(trace, [&] {

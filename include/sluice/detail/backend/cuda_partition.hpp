@@ -17,10 +17,10 @@ struct alignas(8) device_resource {
     unsigned char reserved[44];
 };
 
-/// The driver numbers its results as the runtime does.
 template <class... Arguments>
 status call_driver(const char* name, Arguments... arguments) noexcept {
-    const auto function = reinterpret_cast<int (*)(Arguments...)>(driver_function(name));
+    constexpr unsigned version = 12050;
+    const auto function = reinterpret_cast<int (*)(Arguments...)>(driver_function(name, version));
     return function != nullptr ? function(arguments...) : status_code::not_supported;
 }
 
@@ -33,7 +33,7 @@ inline status split_sms(int device, int wanted, device_resource& part,
     unsigned parts = 1;
     // It makes the primary context, which each green context would else make and drop.
     if (const status failed = set_device(device)) return failed;
-    if (const status failed = call_driver("cuDeviceGet", &handle, device)) return failed;
+    if (const status failed = driver().device_handle(&handle, device)) return failed;
     if (const status failed = call_driver("cuDeviceGetDevResource", handle, &whole, sm_type))
         return failed;
     return call_driver("cuDevSmResourceSplitByCount", &part, &parts, &whole, &rest, 0U,
@@ -45,7 +45,7 @@ inline status create_partition(partition_handle& partition, int device,
     constexpr unsigned required_flags = 1; // CU_GREEN_CTX_DEFAULT_STREAM
     int handle = 0;
     void* descriptor = nullptr;
-    if (const status failed = call_driver("cuDeviceGet", &handle, device)) return failed;
+    if (const status failed = driver().device_handle(&handle, device)) return failed;
     if (const status failed = call_driver("cuDevResourceGenerateDesc", &descriptor, &sms, 1U))
         return failed;
     return call_driver("cuGreenCtxCreate", &partition, descriptor, handle, required_flags);

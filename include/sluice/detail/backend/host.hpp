@@ -14,7 +14,7 @@ namespace SLUICE_NAMESPACE::detail::api {
 
 inline constexpr bool is_gpu = false;
 
-using context_handle = int; ///< A device.
+using context_handle = emulated::context*;
 
 template <class T>
 inline constexpr bool copies_as_bytes = false;
@@ -26,6 +26,7 @@ inline const char* describe(status code) noexcept {
     case status_code::invalid_value: return "invalid argument";
     case status_code::out_of_memory: return "out of memory";
     case status_code::not_initialised: return "the back end cannot be used after a fork";
+    case status_code::invalid_pitch: return "invalid pitch";
     case status_code::invalid_device: return "no such device";
     case status_code::invalid_handle: return "an empty handle, or one of another device";
     case status_code::illegal_state: return "not possible in the stream's present state";
@@ -43,6 +44,10 @@ inline const char* describe(status code) noexcept {
     }
 }
 
+inline void exchange_capture_mode(capture_mode& mode) noexcept {
+    std::swap(mode, emulated::this_thread.mode);
+}
+
 class cleanup_scope {
 public:
     cleanup_scope() noexcept { ++emulated::this_thread.cleanups; }
@@ -56,22 +61,39 @@ inline status device_count(int& count) {
     return emulated::begin_call();
 }
 inline status get_device(int& device) {
-    device = emulated::this_thread.device;
+    const emulated::thread_state& thread = emulated::this_thread;
+    device = thread.current != nullptr ? thread.current->device : thread.device;
     return emulated::begin_call();
 }
-inline status set_device(int device) {
+
+inline context_handle current_context() noexcept { return emulated::this_thread.current; }
+inline status set_context(context_handle context) noexcept {
+    emulated::this_thread.current = context;
+    return status_code::success;
+}
+inline status context_id(context_handle context, unsigned long long& id) noexcept {
+    id = static_cast<unsigned long long>(context->resets.get());
+    return emulated::runtime().forked.get() != 0 ? status_code::not_initialised
+                                                 : status_code::success;
+}
+inline status set_primary_context(int device) {
     if (const status failed = emulated::begin_call()) return failed;
     if (device < 0 || device >= emulated::runtime().devices.get())
         return status_code::invalid_device;
+    set_context(&emulated::primary_context(device));
+    emulated::use_context();
+    return status_code::success;
+}
+inline status set_device(int device) {
+    if (const status failed = set_primary_context(device)) return failed;
     emulated::this_thread.device = device;
     return status_code::success;
 }
-inline status get_context(context_handle& context) { return get_device(context); }
 
-inline status set_context(context_handle context) {
-    emulated::this_thread.device = context;
-    return status_code::success;
+inline bool can_use_host_pointer(int /*device*/) {
+    return emulated::runtime().minimal_devices.get() == 0;
 }
+inline bool waits_must_sleep() { return emulated::runtime().blocking_sync.get() != 0; }
 
 inline status multiprocessors(int /*device*/, int& count) {
     count = 16;
@@ -83,17 +105,6 @@ inline status issue(stream_handle stream, emulated::work operation) {
     return emulated::enqueue(stream, std::move(operation));
 }
 
-inline status copy(stream_handle stream, void* to, const void* from, std::size_t bytes) {
-    return issue(stream, [=] { std::memcpy(to, from, bytes); });
-}
-inline status copy_rows(stream_handle stream, const row_copy& what) {
-    return issue(stream, [what] {
-        for (std::size_t row = 0; row < what.rows; ++row)
-            std::memcpy(static_cast<char*>(what.to) + row * what.to_pitch,
-                        static_cast<const char*>(what.from) + row * what.from_pitch,
-                        what.row_bytes);
-    });
-}
 inline status set_bytes(stream_handle stream, void* to, int value, std::size_t bytes) {
     return issue(stream, [=] { std::memset(to, value, bytes); });
 }
@@ -108,12 +119,36 @@ Count fetch_add(Count* counter, Count amount) {
 
 template <class Function>
 status launch_each(stream_handle stream, std::size_t count, Function& function) {
-    // As in CUDA, a kernel goes only to a stream of the current device.
-    if (stream != nullptr && stream->device != emulated::this_thread.device)
+    // As in CUDA, a kernel goes only to a stream of the current context.
+    if (stream != nullptr && emulated::find_stream(stream)->made.in != emulated::use_context().in)
         return status_code::invalid_handle;
     return issue(stream, [count, function]() mutable {
         for (std::size_t i = 0; i < count; ++i) function(i);
     });
 }
+
+namespace raw {
+
+inline status copy(stream_handle stream, void* to, const void* from, std::size_t bytes) {
+    if (emulated::leaves_registration(to, bytes) || emulated::leaves_registration(from, bytes))
+        return status_code::invalid_value;
+    return issue(stream, [=] { std::memcpy(to, from, bytes); });
+}
+
+inline status copy_rows(stream_handle stream, const row_copy& what) {
+    if (std::max(what.to_pitch, what.from_pitch) > INT_MAX) return status_code::invalid_pitch;
+    if (emulated::leaves_registration(what.to, (what.rows - 1) * what.to_pitch + what.row_bytes) ||
+        emulated::leaves_registration(what.from,
+                                      (what.rows - 1) * what.from_pitch + what.row_bytes))
+        return status_code::invalid_value;
+    return issue(stream, [what] {
+        for (std::size_t row = 0; row < what.rows; ++row)
+            std::memcpy(static_cast<char*>(what.to) + row * what.to_pitch,
+                        static_cast<const char*>(what.from) + row * what.from_pitch,
+                        what.row_bytes);
+    });
+}
+
+} // namespace raw
 
 } // namespace SLUICE_NAMESPACE::detail::api

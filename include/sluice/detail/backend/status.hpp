@@ -14,6 +14,7 @@ inline constexpr status success = 0;
 inline constexpr status invalid_value = 1;
 inline constexpr status out_of_memory = 2;
 inline constexpr status not_initialised = 3;
+inline constexpr status invalid_pitch = 12;
 inline constexpr status stub_driver = 34;
 inline constexpr status old_driver = 35;
 inline constexpr status no_device = 100;
@@ -23,6 +24,7 @@ inline constexpr status operating_system = 304;
 inline constexpr status invalid_handle = 400;
 inline constexpr status illegal_state = 401;
 inline constexpr status not_ready = 600;
+inline constexpr status context_destroyed = 709;
 inline constexpr status already_registered = 712;
 inline constexpr status not_registered = 713;
 inline constexpr status launch_failure = 719;
@@ -46,6 +48,20 @@ constexpr bool blames_the_caller(status code) {
     return code == invalid_value || code == invalid_device || code == invalid_handle ||
            code == already_registered || code == not_registered;
 }
+
+/// Which captures forbid a thread to allocate or wait. Numbered as `cudaStreamCaptureMode` is.
+enum class capture_mode { global, this_thread, relaxed };
+
+/// What stream 0 means.
+enum class default_stream { legacy, per_thread };
+
+/// Each file has its own, so it may stand only in a default argument, which the caller evaluates:
+/// of an inline function, the linker keeps one copy for all files.
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+constexpr default_stream callers_default_stream = default_stream::per_thread;
+#else
+constexpr default_stream callers_default_stream = default_stream::legacy;
+#endif
 
 enum class memory_kind { pageable, pinned, managed, device };
 

@@ -29,6 +29,8 @@ inline void* map_huge_pages(std::size_t bytes) {
     if (lead != 0) munmap(mapping, lead);
     munmap(start + bytes, huge_page_bytes - lead);
     madvise(start, bytes, MADV_HUGEPAGE);
+    // Or a fork would copy the pages, or leave the parent writing to others than the device reads.
+    madvise(start, bytes, MADV_DONTFORK);
 
     std::atomic<std::size_t> next{0};
     const auto touch = [&] {

@@ -10,6 +10,8 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
+inline int process_id() noexcept { return getpid(); }
+
 /// Remembers the process that made it: after a fork, threads and handles belong to the parent.
 class process_mark {
 public:

@@ -44,7 +44,7 @@ public:
     /// Call it with the gate held. It drains before it returns or throws.
     loop_report run(loop_client& client, tracing trace) {
         const double start = now();
-        const device_guard guard(ring_ ? ring_->compute().device() : current_device());
+        const context_scope scope = steps_.streams.use_context("running a loop");
         if (!ring_) allocate();
 
         loop_report report;

@@ -21,14 +21,15 @@ public:
     core(pipeline_spec declared, const options& wanted)
         : spec(std::move(declared)), as_built(wanted) {
         plans.configure(wanted);
-        const device_guard guard(spec.devices[0]);
-        require(api::get_context(context_), "finding the current context");
     }
 
     /// Readies a thread of sluice's to call this pipeline's callbacks.
     void adopt_thread() const {
         served_pipeline() = this;
-        require(api::set_context(context_), "selecting the pipeline's context");
+        require(api::set_context(steps.streams.context().get()),
+                "selecting the pipeline's context");
+        capture_mode blind_to_other_threads = capture_mode::this_thread;
+        api::exchange_capture_mode(blind_to_other_threads);
     }
 
     [[nodiscard]] run_gate::pass enter(const char* operation) {
@@ -43,9 +44,6 @@ public:
     std::shared_ptr<thread_pool> threads; ///< From the first run with a host step on.
     /// Notified of all that a run may be waiting for, but the device's progress.
     const std::shared_ptr<event_count> changes = std::make_shared<event_count>();
-
-private:
-    api::context_handle context_{};
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -14,7 +14,12 @@ SLUICE_DETAIL_ENTRY std::shared_ptr<core> build_core(pipeline_spec spec, const o
     complete(spec);
     planner::check_options(wanted);
     settle_devices(spec);
-    return {new core(std::move(spec), wanted), delete_unless_forked{}};
+    // The destructors of the user's per-slot objects need the context too.
+    return {new core(std::move(spec), wanted), [maker = process_mark()](const core* built) {
+                if (maker.forked()) return;
+                const context_scope scope(built->steps.streams.context());
+                delete built;
+            }};
 }
 
 SLUICE_DETAIL_ENTRY plan_description describe_spec(pipeline_spec spec) {
@@ -32,21 +37,25 @@ SLUICE_DETAIL_ENTRY options latest_options(const core& built) {
 
 SLUICE_DETAIL_ENTRY run_report run_core(std::shared_ptr<core> built, const run_arguments& given) {
     const run_gate::pass held = built->enter("run");
+    const context_scope scope = built->steps.streams.use_context("run");
     return run_to_end(*built, given);
 }
 
 SLUICE_DETAIL_ENTRY options tune_core(std::shared_ptr<core> built, run_arguments given) {
     const run_gate::pass held = built->enter("tune");
+    const context_scope scope = built->steps.streams.use_context("tune");
     return tuner(*built, std::move(given)).tune();
 }
 
 SLUICE_DETAIL_ENTRY process_ptr<run_handle> start_background_run(std::shared_ptr<core> built,
                                                                  run_arguments given) {
+    const context_scope scope = built->steps.streams.use_context("run_async");
     return process_ptr<run_handle>(new background_handle(std::move(built), std::move(given)));
 }
 
 SLUICE_DETAIL_ENTRY process_ptr<feed_handle> start_live_run(std::shared_ptr<core> built,
                                                             run_arguments given) {
+    const context_scope scope = built->steps.streams.use_context("start_feed");
     return process_ptr<feed_handle>(new live_run(std::move(built), std::move(given)));
 }
 

@@ -2,20 +2,27 @@
 
 #include <sluice/resource/detail/pending_uses.hpp>
 
+#include <cstdint>
+
 namespace SLUICE_NAMESPACE::detail {
+
+/// What CUDA gives any allocation.
+inline constexpr std::size_t least_alignment = 256;
+
+/// The size of an allocation in which `bytes` fit at a multiple of `alignment`, a power of two.
+constexpr std::size_t with_padding(std::size_t bytes, std::size_t alignment) noexcept {
+    return bytes + std::max(alignment, least_alignment) - least_alignment;
+}
 
 template <class Free>
 struct block_deleter {
+    void* allocation = nullptr;
     std::size_t bytes = 0;
     std::unique_ptr<pending_uses> uses{};
     Free free{};
-    process_mark maker{};
+    owner_context owner{};
 
-    void operator()(char* memory) const noexcept {
-        if (maker.forked()) return;
-        const api::cleanup_scope cleanup;
-        free(memory, *uses);
-    }
+    void operator()(char* /*aligned*/) const noexcept { free(allocation, *uses, owner); }
 };
 
 /// Untyped memory, with the uses that it must outlive. `Free` waits for those and frees it.
@@ -29,8 +36,16 @@ public:
     }
 
 protected:
-    void own(void* memory, std::size_t bytes, Free free) {
-        memory_ = {static_cast<char*>(memory), {bytes, std::make_unique<pending_uses>(), free}};
+    /// Takes over an allocation of the current context, made in `capture` unless that is 0.
+    void adopt(void* allocation, std::size_t bytes, std::size_t alignment, Free free,
+               unsigned long long capture = 0) {
+        const std::size_t padding = -reinterpret_cast<std::uintptr_t>(allocation) % alignment;
+        memory_ = {static_cast<char*>(allocation) + padding,
+                   {allocation,
+                    bytes,
+                    std::make_unique<pending_uses>(capture),
+                    free,
+                    {context_mark::current()}}};
     }
 
 private:

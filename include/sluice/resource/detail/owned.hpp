@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/detail/os/process.hpp>
+#include <sluice/resource/detail/context.hpp>
 #include <sluice/resource/device.hpp>
 
 #include <memory>
@@ -8,22 +8,24 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// Ignores a failure to destroy a handle, as happens at runtime shutdown, and leaves the handle
-/// alone in a forked child.
 template <auto Destroy>
 struct handle_deleter {
-    process_mark maker{};
+    owner_context owner{};
 
     void operator()(auto* handle) const noexcept {
-        if (maker.forked()) return;
-        const api::cleanup_scope cleanup;
-        Destroy(handle);
+        owner.run([&] { Destroy(handle); });
     }
 };
 
 /// Owns a back-end handle.
 template <class Handle, auto Destroy>
 using owned = std::unique_ptr<std::remove_pointer_t<Handle>, handle_deleter<Destroy>>;
+
+/// Takes over a handle of the current context.
+template <auto Destroy, class Handle>
+owned<Handle, Destroy> own(Handle handle) noexcept {
+    return {handle, {{context_mark::current()}}};
+}
 
 using owned_event = owned<api::event_handle, api::destroy_event>;
 
@@ -33,7 +35,7 @@ inline owned_event make_event(int device, bool timed = false,
     const device_guard guard(device, where);
     api::event_handle handle = nullptr;
     require(api::create_event(handle, timed), "creating an event", where);
-    return owned_event(handle);
+    return own<api::destroy_event>(handle);
 }
 
 } // namespace SLUICE_NAMESPACE::detail

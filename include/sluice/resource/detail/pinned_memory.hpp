@@ -11,40 +11,75 @@ inline constexpr std::size_t least_bytes_in_huge_pages = 4 * mib;
 struct free_pinned_memory {
     std::size_t huge_bytes = 0; ///< Of the huge pages; 0 if the runtime allocated the memory.
 
-    void operator()(void* memory, const pending_uses& uses) const noexcept {
-        uses.wait();
-        huge_bytes == 0 ? api::free_pinned(memory) : api::unregister_host(memory);
+    void operator()(void* memory, const pending_uses& uses,
+                    const owner_context& owner) const noexcept {
+        if (owner.process.forked()) return;
+        { // Another device may still be copying, even if the memory's own was reset.
+            const api::cleanup_scope cleanup;
+            uses.wait();
+        }
+        owner.run(
+            [&] { huge_bytes == 0 ? api::free_pinned(memory) : api::unregister_host(memory); });
         if (huge_bytes != 0) unmap_huge_pages(memory, huge_bytes);
     }
 };
 
-/// Untyped pinned memory.
+/// Untyped pinned memory, which the kernels of every device reach at the host's address.
 class pinned_block : public memory_block<free_pinned_memory> {
 public:
     pinned_block() = default;
 
-    explicit pinned_block(std::size_t bytes, call_site where = call_site::current()) {
-        if (bytes == 0 || pin_huge_pages(bytes)) return;
+    explicit pinned_block(std::size_t bytes, call_site where = call_site::current(),
+                          std::size_t alignment = least_alignment) {
+        if (bytes == 0 || pin_huge_pages(bytes, alignment)) return;
         void* memory = nullptr;
-        const status result = api::allocate_pinned(memory, bytes);
+        const status result = api::allocate_pinned(memory, with_padding(bytes, alignment));
         if (result == status_code::out_of_memory)
             throw error(format("sluice: cannot pin %zu bytes of host memory; ask for less", bytes),
                         result, "allocating pinned memory", where);
         require(result, "allocating pinned memory", where);
-        own(memory, bytes, {});
+        adopt(memory, bytes, alignment, {});
     }
 
 private:
-    bool pin_huge_pages(std::size_t bytes) {
+    bool pin_huge_pages(std::size_t bytes, std::size_t alignment) {
         // Touching more than the computer has would get the process killed, not an error.
-        if (bytes < least_bytes_in_huge_pages || bytes >= physical_memory_bytes() / 2) return false;
+        if (bytes < least_bytes_in_huge_pages || bytes >= physical_memory_bytes() / 2 ||
+            alignment > huge_page_bytes)
+            return false;
+        for (int device = device_count(); device-- > 0;)
+            if (!api::can_use_host_pointer(device)) return false;
         const std::size_t huge_bytes = round_up(bytes, huge_page_bytes);
         void* const pages = map_huge_pages(huge_bytes);
         if (pages == nullptr) return false;
         const bool pinned = api::register_host(pages, huge_bytes, false) == status_code::success;
-        pinned ? own(pages, bytes, {huge_bytes}) : unmap_huge_pages(pages, huge_bytes);
+        pinned ? adopt(pages, bytes, alignment, {huge_bytes}) : unmap_huge_pages(pages, huge_bytes);
         return pinned;
     }
 };
+
+/// The process that `allocate_pinned` has served. Its children cannot use the GPU, so all pinned
+/// memory in a child is its parent's.
+inline std::atomic<int> pinning_process{0};
+
+/// For an allocator, which keeps only the address: the block lies right in front of it.
+inline void* allocate_pinned(std::size_t bytes, std::size_t alignment) {
+    static_assert(sizeof(pinned_block) <= least_alignment);
+    const std::size_t header_bytes = std::max(alignment, least_alignment);
+    pinned_block block(header_bytes + bytes, call_site::current(), alignment);
+    char* const first = block.data() + header_bytes;
+    new (first - least_alignment) pinned_block(std::move(block));
+    pinning_process.store(process_id(), std::memory_order_relaxed);
+    return first;
+}
+
+/// A forked child must not touch the block: it shares that memory with its parent, or lacks it.
+inline void deallocate_pinned(void* first) noexcept {
+    const int served = pinning_process.load(std::memory_order_relaxed);
+    if (served != 0 && served != process_id()) return;
+    auto* const header =
+        reinterpret_cast<pinned_block*>(static_cast<char*>(first) - least_alignment);
+    const pinned_block freed(std::move(*header));
+}
 
 } // namespace SLUICE_NAMESPACE::detail

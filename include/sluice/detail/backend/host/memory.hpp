@@ -5,6 +5,7 @@
 #include <sluice/detail/backend/host/streams.hpp>
 
 #include <cstdlib>
+#include <optional>
 
 namespace SLUICE_NAMESPACE::detail::emulated {
 
@@ -26,13 +27,43 @@ inline const allocation* allocation_before(const char* address) {
     return behind == runtime().memory.begin() ? nullptr : &std::prev(behind)->second;
 }
 
+/// Where registered ranges lie, for the first so many. Every copy looks here, so it has no lock,
+/// which would order the threads that issue copies.
+struct registration {
+    std::atomic<const char*> first{nullptr};
+    std::atomic<const char*> end{nullptr};
+};
+inline registration registrations[32];
+
+/// Replaces the entry that starts at `old`, which is null for a free one.
+inline void replace_registration(const void* old, const void* first, std::size_t bytes) {
+    for (registration& each : registrations) {
+        const auto* const start = static_cast<const char*>(first);
+        if (each.first.load(std::memory_order_relaxed) != old) continue;
+        each.end.store(start + bytes, std::memory_order_relaxed);
+        return each.first.store(start, std::memory_order_relaxed);
+    }
+}
+
+/// Whether a range starts in registered memory and runs past its end, which CUDA cannot copy.
+inline bool leaves_registration(const void* memory, std::size_t bytes) noexcept {
+    const auto* const start = static_cast<const char*>(memory);
+    return std::any_of(
+        std::begin(registrations), std::end(registrations), [&](const registration& each) {
+            const char* const first = each.first.load(std::memory_order_relaxed);
+            const char* const end = each.end.load(std::memory_order_relaxed);
+            return first != nullptr && first <= start && start < end && end < start + bytes;
+        });
+}
+
 /// False if it overlaps a range in the table.
-inline bool add_allocation(const void* memory, allocation entry) {
+inline bool add_allocation(const void* memory, allocation entry, bool is_registered = false) {
     const std::scoped_lock lock(runtime().mutex);
     const auto* const first = static_cast<const char*>(memory);
     entry.end = first + entry.bytes;
     const allocation* const other = allocation_before(entry.end);
     if (other != nullptr && other->end > first) return false;
+    if (is_registered) replace_registration(nullptr, first, entry.bytes);
     count(runtime().memory[first] = std::move(entry), 1);
     runtime().allocations.add();
     return true;
@@ -41,8 +72,12 @@ inline bool add_allocation(const void* memory, allocation entry) {
 inline bool remove_allocation(const void* memory) {
     const std::scoped_lock lock(runtime().mutex);
     const auto removed = runtime().memory.extract(static_cast<const char*>(memory));
-    if (removed) count(removed.mapped(), -1);
-    return !removed.empty();
+    if (!removed) return false;
+    use_context();
+    removed.mapped().made.abort_if_reset();
+    replace_registration(memory, nullptr, 0);
+    count(removed.mapped(), -1);
+    return true;
 }
 
 inline std::size_t available_bytes(memory_kind kind) noexcept {
@@ -74,52 +109,30 @@ namespace SLUICE_NAMESPACE::detail::api {
 using pool_handle = std::shared_ptr<emulated::relaxed_counter>*;
 
 inline status device_memory(std::size_t& available, std::size_t& total) {
+    emulated::use_context();
     available = emulated::available_bytes(memory_kind::device);
     total = static_cast<std::size_t>(emulated::runtime().device_capacity.get());
     return emulated::begin_call();
 }
 
-inline status allocate_device(void*& memory, std::size_t bytes) {
-    if (const status failed = emulated::begin_unsafe_call()) return failed;
-    return emulated::allocate(memory, {bytes, memory_kind::device, emulated::this_thread.device});
-}
 inline status free_device(void* memory) { return emulated::release(memory); }
 
-inline status allocate_pinned(void*& memory, std::size_t bytes) {
-    if (const status failed = emulated::begin_unsafe_call()) return failed;
-    return emulated::allocate(memory, {bytes, memory_kind::pinned, 0});
-}
 inline status free_pinned(void* memory) { return emulated::release(memory); }
 
-inline status register_host(void* memory, std::size_t bytes, bool /*read_only*/) {
-    if (const status failed = emulated::begin_unsafe_call()) return failed;
-    return emulated::add_allocation(memory, {bytes, memory_kind::pinned, 0})
-               ? status_code::success
-               : status_code::already_registered;
-}
 inline status unregister_host(void* memory) {
     return emulated::remove_allocation(memory) ? status_code::success : status_code::not_registered;
 }
 
-inline status create_pool(pool_handle& pool, int /*device*/, std::uint64_t /*keep_bytes*/) {
-    if (const status failed = emulated::begin_call()) return failed;
-    return emulated::create(pool, std::make_shared<emulated::relaxed_counter>());
-}
 inline status destroy_pool(pool_handle pool) { return emulated::destroy(pool); }
-inline status pool_bytes_in_use(pool_handle pool, std::uint64_t& bytes) {
-    if (pool == nullptr) return status_code::invalid_value;
-    bytes = static_cast<std::uint64_t>((*pool)->get());
-    return emulated::begin_call();
-}
 
-inline status allocate_ordered(void*& memory, std::size_t bytes, stream_handle stream,
-                               pool_handle pool) {
-    if (const status failed = begin_query(stream)) return failed;
-    return emulated::allocate(
-        memory, {bytes, memory_kind::device, stream->device, pool != nullptr ? *pool : nullptr});
-}
 inline status free_ordered(void* memory, stream_handle stream) {
     if (!emulated::remove_allocation(memory)) return status_code::invalid_value;
+    stream = emulated::find_stream(stream, true);
+    if (stream->capturing) { // Every launch uses the memory, so the graph keeps it.
+        --stream->capturing->unfreed;
+        return emulated::enqueue(
+            stream, [kept = std::shared_ptr<void>(memory, [](void* p) { std::free(p); })] {});
+    }
     stream->operations.push(callback<void()>([memory] { std::free(memory); }));
     return status_code::success;
 }
@@ -129,10 +142,69 @@ inline status locate(const void* memory, std::size_t bytes, location& found) {
     const std::scoped_lock lock(emulated::runtime().mutex);
     const auto* const first = static_cast<const char*>(memory);
     const emulated::allocation* const holder = emulated::allocation_before(first + 1);
+    const int device = emulated::use_context().in->device;
     found = {};
-    if (holder != nullptr && holder->end >= first + bytes)
-        found = {holder->kind, holder->device, const_cast<void*>(memory)};
+    if (holder == nullptr || holder->end < first + bytes) return status_code::success;
+    // No device has peer access to another.
+    const bool is_reachable =
+        holder->kind != memory_kind::device || holder->made.in->device == device;
+    found = {holder->kind, holder->made.in->device,
+             is_reachable ? const_cast<void*>(memory) : nullptr};
     return status_code::success;
 }
+
+inline std::optional<std::size_t> pinned_bytes_from(const void* memory) {
+    const std::scoped_lock lock(emulated::runtime().mutex);
+    const auto* const first = static_cast<const char*>(memory);
+    const emulated::allocation* const holder = emulated::allocation_before(first + 1);
+    if (holder == nullptr || holder->end <= first || holder->kind != memory_kind::pinned)
+        return std::nullopt;
+    return holder->end - first;
+}
+
+namespace raw {
+
+inline status allocate_device(void*& memory, std::size_t bytes) {
+    if (const status failed = emulated::begin_unsafe_call()) return failed;
+    return emulated::allocate(memory, {bytes, memory_kind::device, emulated::use_context()});
+}
+
+inline status allocate_pinned(void*& memory, std::size_t bytes) {
+    if (const status failed = emulated::begin_unsafe_call()) return failed;
+    return emulated::allocate(memory, {bytes, memory_kind::pinned, emulated::use_context()});
+}
+
+inline status register_host(void* memory, std::size_t bytes, bool /*read_only*/) {
+    if (const status failed = emulated::begin_unsafe_call()) return failed;
+    return emulated::add_allocation(memory, {bytes, memory_kind::pinned, emulated::use_context()},
+                                    true)
+               ? status_code::success
+               : status_code::already_registered;
+}
+
+inline status create_pool(pool_handle& pool, int /*device*/, std::uint64_t /*keep_bytes*/) {
+    if (const status failed = emulated::begin_unsafe_call()) return failed;
+    return emulated::create(pool, std::make_shared<emulated::relaxed_counter>());
+}
+
+inline status pool_bytes_in_use(pool_handle pool, std::uint64_t& bytes) {
+    if (pool == nullptr) return status_code::invalid_value;
+    bytes = static_cast<std::uint64_t>((*pool)->get());
+    return emulated::begin_unsafe_call();
+}
+
+inline status allocate_ordered(void*& memory, std::size_t bytes, stream_handle stream,
+                               pool_handle pool) {
+    stream = emulated::find_stream(stream);
+    if (stream == nullptr) return status_code::invalid_handle;
+    if (const status failed =
+            stream->capturing ? emulated::begin_call() : emulated::begin_unsafe_call())
+        return failed;
+    if (stream->capturing) ++stream->capturing->unfreed;
+    return emulated::allocate(
+        memory, {bytes, memory_kind::device, stream->made, pool != nullptr ? *pool : nullptr});
+}
+
+} // namespace raw
 
 } // namespace SLUICE_NAMESPACE::detail::api

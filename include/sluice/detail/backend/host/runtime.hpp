@@ -5,6 +5,7 @@
 #include <sluice/detail/os/process.hpp>
 #include <sluice/detail/support/arithmetic.hpp>
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <vector>
@@ -12,42 +13,6 @@
 namespace SLUICE_NAMESPACE::detail::emulated {
 
 using work = std::function<void()>;
-
-struct stream;
-
-/// For each stream in a capture, how many of its operations lie before some point.
-using capture_clock = std::map<const stream*, int>;
-
-struct capture {
-    std::vector<stream*> members; ///< The first is where it began.
-    std::vector<work> operations;
-    bool invalidated = false;
-    bool ended = false;
-};
-
-struct stream {
-    queue operations;
-    int device = 0;
-    int priority = 0;
-    unsigned long long id = 0;
-    std::atomic<std::uint64_t> delays_drawn{0};
-    std::shared_ptr<capture> capturing;
-    capture_clock clock;
-};
-
-struct event {
-    int device = 0;
-    bool timed = false;
-    queue_point point{};
-    std::shared_ptr<double> time{};
-    std::shared_ptr<capture> captured_in{};
-    capture_clock clock{};
-};
-
-struct graph {
-    std::shared_ptr<const std::vector<work>> operations;
-    queue_point last_launch;
-};
 
 /// A counter that gives ThreadSanitizer no order between its users.
 class relaxed_counter {
@@ -57,15 +22,81 @@ public:
     }
     std::int64_t get() const noexcept { return value_.load(std::memory_order_relaxed); }
     void set(std::int64_t value) noexcept { value_.store(value, std::memory_order_relaxed); }
+    std::int64_t exchange(std::int64_t value) noexcept {
+        return value_.exchange(value, std::memory_order_relaxed);
+    }
 
 private:
     std::atomic<std::int64_t> value_{0};
 };
 
+struct stream;
+
+struct context {
+    int device = 0;
+    relaxed_counter resets{};
+    relaxed_counter is_started{};
+    /// By the number of their thread; 0 is the legacy stream. The runtime's mutex guards them.
+    std::map<std::int64_t, stream*> default_streams{};
+};
+
+/// The context in which something was made.
+struct origin {
+    context* in = nullptr;
+    std::int64_t resets = 0;
+
+    /// CUDA crashes on a handle that a reset has destroyed.
+    void abort_if_reset() const noexcept {
+        if (in->resets.get() == resets) return;
+        std::fputs("sluice: a handle was used after its device was reset\n", stderr);
+        std::abort();
+    }
+};
+
+/// For each stream in a capture, how many of its operations lie before some point.
+using capture_clock = std::map<const stream*, int>;
+
+struct capture {
+    std::vector<stream*> members; ///< The first is where it began.
+    std::vector<work> operations;
+    capture_mode mode = capture_mode::this_thread;
+    std::int64_t id = 0;
+    std::int64_t disturbances_before = 0;
+    int unfreed = 0; ///< Stream-ordered allocations in it.
+    bool invalidated = false;
+    bool ended = false;
+};
+
+struct stream {
+    queue operations;
+    origin made;
+    int priority = 0;
+    unsigned long long id = 0;
+    std::atomic<std::uint64_t> delays_drawn{0};
+    std::shared_ptr<capture> capturing;
+    capture_clock clock;
+};
+
+struct event {
+    origin made;
+    bool timed = false;
+    queue_point point{};
+    std::shared_ptr<double> time{};
+    std::shared_ptr<capture> captured_in{};
+    capture_clock clock{};
+};
+
+struct graph {
+    origin made;
+    std::shared_ptr<const std::vector<work>> operations;
+    bool allocates = false; ///< It leaves memory allocated, and so can be launched only once.
+    queue_point last_launch{};
+};
+
 struct allocation {
     std::size_t bytes = 0;
     memory_kind kind = memory_kind::device;
-    int device = 0;
+    origin made{};
     std::shared_ptr<relaxed_counter> pool_bytes{};
     const char* end = nullptr;
 };
@@ -75,7 +106,9 @@ struct runtime_state {
     relaxed_counter devices, device_capacity, delay_seed, failing_call, fault, forked;
     relaxed_counter calls, allocations, streams, events, graphs, live_objects, device_bytes,
         pinned_bytes;
-    relaxed_counter streams_at_seeding;
+    relaxed_counter streams_at_seeding, minimal_devices, blocking_sync, started_contexts, threads;
+    relaxed_counter captures, global_captures, disturbances; ///< Of global captures, by any thread.
+    std::deque<context> primary_contexts{1}; ///< By device. It grows only as a simulation begins.
     std::atomic<bool> simulating{false};
 
     std::mutex mutex;
@@ -87,6 +120,8 @@ struct runtime_state {
         devices.set(1);
         device_capacity.set(static_cast<std::int64_t>(physical_memory_bytes()));
         delay_seed.set(0);
+        minimal_devices.set(0);
+        blocking_sync.set(0);
         failing_call.set(0);
         fault.set(0);
     }
@@ -103,6 +138,37 @@ inline runtime_state& runtime() {
     return *instance;
 }
 
+struct thread_state {
+    context* current = nullptr;
+    int device = 0; ///< Whose primary context a call starts if none is current.
+    int cleanups = 0;
+    std::int64_t number = 0; ///< Given when it first uses its per-thread stream.
+    capture_mode mode = capture_mode::global;
+    capture* capturing = nullptr;
+};
+
+inline thread_local thread_state this_thread;
+
+inline context& primary_context(int device) noexcept {
+    return runtime().primary_contexts[static_cast<std::size_t>(device)];
+}
+
+/// The thread's context, which it starts if need be, as most of CUDA's calls do.
+inline origin use_context() noexcept {
+    if (this_thread.current == nullptr) this_thread.current = &primary_context(this_thread.device);
+    if (this_thread.current->is_started.exchange(1) == 0) runtime().started_contexts.add();
+    return {this_thread.current, this_thread.current->resets.get()};
+}
+
+/// As `cudaDeviceReset`. What was made in the context is left to leak.
+inline void reset_device() {
+    context& reset = *use_context().in;
+    const std::scoped_lock lock(runtime().mutex);
+    reset.resets.add();
+    reset.is_started.set(0);
+    reset.default_streams.clear();
+}
+
 /// Makes an object that counts as live until `destroy`.
 template <class Object>
 status create(Object*& handle, Object value) {
@@ -113,18 +179,14 @@ status create(Object*& handle, Object value) {
 
 template <class Object>
 status destroy(Object* handle) {
+    if constexpr (requires { handle->made; }) {
+        use_context();
+        handle->made.abort_if_reset();
+    }
     delete handle;
     runtime().live_objects.add(-1);
     return status_code::success;
 }
-
-struct thread_state {
-    int device = 0;
-    int cleanups = 0;
-    capture* capturing = nullptr;
-};
-
-inline thread_local thread_state this_thread;
 
 /// Begins every call that can fail.
 inline status begin_call() noexcept {
@@ -135,11 +197,16 @@ inline status begin_call() noexcept {
     return static_cast<status>(state.fault.get());
 }
 
-/// Begins a call that a capturing thread must not make.
+/// Begins a call that a capture forbids, as far as the thread's mode lets it.
 inline status begin_unsafe_call() noexcept {
     const thread_state& state = this_thread;
-    if (state.capturing == nullptr || state.cleanups != 0) return begin_call();
-    state.capturing->invalidated = true;
+    if (state.cleanups != 0 || state.mode == capture_mode::relaxed) return begin_call();
+    if (state.capturing != nullptr)
+        state.capturing->invalidated = true;
+    else if (state.mode == capture_mode::global && runtime().global_captures.get() != 0)
+        runtime().disturbances.add();
+    else
+        return begin_call();
     return status_code::illegal_in_capture;
 }
 
@@ -162,22 +229,6 @@ inline double draw_delay(stream& on) noexcept {
     const std::uint64_t draw =
         scramble(pace, on.delays_drawn.fetch_add(1, std::memory_order_relaxed));
     return draw % 8 > pace % 4 ? 0 : 1e-6 * static_cast<double>((draw >> 8) % 300);
-}
-
-inline status enqueue(stream* on, work operation) {
-    if (on == nullptr) return status_code::invalid_handle;
-    if (on->capturing) {
-        if (on->capturing->invalidated) return status_code::capture_invalidated;
-        on->capturing->operations.push_back(std::move(operation));
-        ++on->clock[on];
-        return status_code::success;
-    }
-    on->operations.push(
-        callback<void()>([operation = std::move(operation), delay = draw_delay(*on)] {
-            if (delay > 0) sleep_for(delay);
-            execute(operation);
-        }));
-    return status_code::success;
 }
 
 } // namespace SLUICE_NAMESPACE::detail::emulated

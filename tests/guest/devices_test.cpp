@@ -1,0 +1,109 @@
+// Devices that only the host back end can pose as.
+
+#include <guest/program.hpp>
+#include <sluice/engine/event_count.hpp>
+
+namespace devices_test {
+
+using namespace support;
+using namespace program;
+using sluice::from, sluice::to;
+
+TEST(Devices, NoContextStartsOnOneThatIsNotUsed) {
+    const sluice::simulation simulation({.devices = 2});
+    on_new_thread([] {
+        words data = noise(300'000);
+        simple_pipeline pipeline = simple(mix_body).use_devices({1}).build();
+        pipeline.run_async(from<source>(data), to<result>(data)).wait();
+        run(pipeline, data, data);
+        EXPECT_EQ(data, mixed(mixed(noise(300'000))));
+
+        std::optional<sluice::device_guard> guard(std::in_place, 1);
+        const sluice::stream stream;
+        sluice::device_buffer<word> buffer(data.size());
+        guard.reset();
+        sluice::fill(stream, buffer, 1);
+        sluice::copy(stream, buffer, data);
+        stream.wait(stream.record());
+        stream.sync();
+        EXPECT_EQ(sluice::current_device(), 0);
+    });
+    EXPECT_EQ(simulation.counts().contexts, 1);
+}
+
+TEST(Devices, AGuardUndoesTheProgramsOwnChoice) {
+    const sluice::simulation simulation({.devices = 3});
+    on_new_thread([] {
+        {
+            const sluice::device_guard guard(1);
+            api::set_device(2);
+        }
+        EXPECT_EQ(sluice::current_device(), 0);
+    });
+}
+
+TEST(Devices, MemoryIsLocatedFromThePipelinesAndNotTheCallers) {
+    const sluice::simulation simulation({.devices = 2});
+    std::optional<sluice::device_guard> guard(std::in_place, 1);
+    const guarded data(memory::device, noise(100));
+    simple_pipeline pipeline = simple(
+                                   [](sluice::chunk c, in_span in, out_span out) {
+                                       ASSERT_NE(in.data(), nullptr);
+                                       mix_body(c, in, out);
+                                   },
+                                   sluice::touches_once)
+                                   .build({.route = sluice::route::mapped});
+    guard.reset();
+    run(pipeline, data, data);
+    EXPECT_EQ(data.values(), mixed(noise(100)));
+}
+
+TEST(Devices, StreamZeroIsThatOfItsOwnDevice) {
+    const sluice::simulation simulation({.devices = 2});
+    const sluice::stream_ref second(sluice::native_stream{}, 1);
+    gate held(second);
+    EXPECT_FALSE(second.ready());
+    EXPECT_TRUE(sluice::stream_ref(sluice::native_stream{}).ready());
+    held.open();
+    second.sync();
+}
+
+TEST(Devices, PinnedMemoryIsRegisteredOnlyWhereKernelsCanUseItsAddress) {
+    for (const bool minimal : {false, true}) {
+        const sluice::simulation simulation({.minimal_devices = minimal});
+        const sluice::pinned_buffer<char> buffer(4 << 20);
+        EXPECT_EQ(emulated::leaves_registration(buffer.data(), buffer.size() + 1), !minimal);
+    }
+}
+
+TEST(BlockingSync, ARunsFirstWaitSleeps) {
+    const sluice::simulation simulation;
+    emulated::runtime().blocking_sync.set(1);
+    sluice::detail::event_count changes;
+    const std::uint32_t seen = changes.epoch();
+    const std::jthread other([&] {
+        sluice::detail::sleep_for(0.02);
+        changes.notify();
+    });
+    sluice::detail::backoff().wait(changes, seen, false);
+    EXPECT_NE(changes.epoch(), seen);
+}
+
+TEST(BlockingSync, AnEventIsPolledAndNotLeftToCudasSpin) {
+    const sluice::simulation simulation;
+    emulated::runtime().blocking_sync.set(1);
+    const sluice::stream stream;
+    gate held(stream);
+    const sluice::event after = stream.record();
+    const std::int64_t before = simulation.counts().calls;
+    const std::jthread opener([&](const std::stop_token& stop) {
+        while (simulation.counts().calls < before + 3 && !stop.stop_requested())
+            std::this_thread::yield();
+        held.open();
+    });
+    after.sync();
+    EXPECT_GE(simulation.counts().calls, before + 3);
+    EXPECT_TRUE(after.ready());
+}
+
+} // namespace devices_test
