@@ -124,9 +124,17 @@ public:
     /// @throws error if the list is empty.
     template <class Streams = std::initializer_list<stream_ref>>
         requires requires(const Streams& streams) { stream_ref(*streams.begin()); }
-    pipeline_builder use_streams(const Streams& streams) && {
+    pipeline_builder use_streams(const Streams& streams,
+                                 detail::default_stream zero = detail::callers_default_stream) && {
         this->spec_.streams.clear();
-        for (const auto& each : streams) this->spec_.streams.push_back(stream_ref(each));
+        for (const auto& each : streams) {
+            if constexpr (std::is_constructible_v<stream_ref, decltype(each),
+                                                  detail::default_stream> &&
+                          !std::is_base_of_v<stream_ref, std::remove_cvref_t<decltype(each)>>)
+                this->spec_.streams.push_back(stream_ref(each, zero));
+            else
+                this->spec_.streams.push_back(stream_ref(each));
+        }
         if (this->spec_.streams.empty())
             detail::refuse("use_streams", "the list is empty; pass at least one");
         return std::move(*this);

@@ -10,6 +10,7 @@ class background_run final : run_control {
 public:
     background_run(std::shared_ptr<core> pipeline, run_arguments given)
         : core_(std::move(pipeline)), pass_(core_->enter("run_async")), given_(std::move(given)) {
+        const stream_handover::turn on_streams = handover_.take_turn();
         // The user's events may be destroyed, or recorded again, as soon as this returns.
         const stream_ref first = core_->steps.streams[0];
         for (const native_event event : given_.after) first.wait(event_ref(event));
@@ -43,6 +44,7 @@ public:
     void serve() {
         try {
             core_->adopt_thread();
+            handover_.take_turn();
             report_ = run_to_end(*core_, given_, this);
         } catch (...) {
             thrown_ = current_cause();
@@ -83,6 +85,7 @@ private:
     std::shared_ptr<core> core_;
     run_gate::pass pass_;
     run_arguments given_;
+    stream_handover handover_{core_->steps.streams};
     std::optional<event> start_;
     std::optional<event> end_;
     run_report report_;

@@ -16,6 +16,7 @@ public:
         fill_ = routed.read_step;
         while (drain_ == fill_ || !routed.steps[drain_].is_fed) ++drain_;
         input_ = &run_->inputs().input(routed.steps[fill_].subject);
+        const stream_handover::turn on_streams = handover_.take_turn();
         guarded([&] { run_->begin(given_.after); });
     }
 
@@ -24,6 +25,7 @@ public:
             repeat("feed", true, [&] { return !is_drained() || poll(); });
         } catch (const error&) { // ignored: there is nobody left to tell.
         }
+        const stream_handover::turn on_streams = handover_.take_turn();
         if (!over_) run_->abandon();
     }
 
@@ -118,9 +120,11 @@ private:
             for (; tries < 64 && !run.mutex_.try_lock(); ++tries) spin_pause();
             if (tries == 64) run.mutex_.lock();
             run.driver_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+            if (!run.over_) on_streams_ = run.handover_.take_turn();
         }
 
         ~turn() {
+            on_streams_.reset();
             if (std::exchange(run_.changed_, false)) run_.core_->changes->notify();
             run_.driver_.store({}, std::memory_order_relaxed);
             run_.mutex_.unlock();
@@ -128,6 +132,7 @@ private:
 
     private:
         live_run& run_;
+        stream_handover::turn on_streams_;
     };
 
     /// Whoever holds the lock may be waiting for the callback, or be inside it.
@@ -141,6 +146,7 @@ private:
         if (is_in_callback())
             refuse_as(error_kind::busy, operation,
                       "a feed's own stages and callbacks may only close or cancel it");
+        const context_scope scope = core_->steps.streams.use_context(operation);
         for (backoff idle;;) {
             const std::uint32_t seen = core_->changes->epoch();
             bool polls_device = false;
@@ -263,6 +269,7 @@ private:
     run_gate::pass pass_;
     run_arguments given_;
     std::optional<pipeline_run> run_; ///< Until it is over.
+    stream_handover handover_{core_->steps.streams};
     stop_flag closed_{false};
     stop_flag cancelled_{false};
     std::atomic<std::thread::id> driver_;
