@@ -4,4 +4,5 @@
 #error "Compile this file, and every file that uses sluice, with -DSLUICE_SEPARATE_COMPILATION."
 #endif
 
+#include <sluice/copier/detail/implementation.hpp>
 #include <sluice/pipeline/detail/implementation.hpp>

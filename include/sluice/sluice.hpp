@@ -2,6 +2,7 @@
 
 // Everything but io.hpp and interop/. Each of these headers alone compiles faster.
 
+#include <sluice/copier.hpp>
 #include <sluice/dag.hpp>
 #include <sluice/loop.hpp>
 #include <sluice/pipeline.hpp>

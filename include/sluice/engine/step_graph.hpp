@@ -14,6 +14,7 @@ struct dependency {
 struct step_graph {
     struct node {
         bool on_host = false;
+        bool is_foreign = false; ///< It runs on a stream of the user's, which may be any.
         bool is_last = true;     ///< Nothing of its own chunk comes after it.
         bool is_awaited = false; ///< By more than the order of its stream.
         list<dependency> before{};

@@ -104,6 +104,32 @@ public:
             require(api::record_event(event_of(step, pass), on), "recording an event");
     }
 
+    /// Issues the waits of a step whose work the user then enqueues on `on`. This and
+    /// `end_foreign_step` change nothing here, so any thread may call them.
+    void begin_foreign_step(const step_instance& what, stream_ref on) const {
+        for (const dependency& edge : graph_.nodes[what.step].before)
+            if (edge.step != what.step && what.pass >= lag(edge.of) &&
+                !graph_.nodes[edge.step].on_host)
+                on.wait(event_ref(event_of(edge.step, what.pass - lag(edge.of))));
+        delays_.delay_stream(what, on);
+    }
+
+    /// Issues its record, behind spoiling `poisoned`. If that fails, it waits for the stream
+    /// instead.
+    void end_foreign_step(const step_instance& what, stream_ref on,
+                          const list<std::span<char>>& poisoned) const noexcept {
+        for (const std::span<char> memory : poisoned)
+            api::set_bytes(on, memory.data(), poison_byte, memory.size());
+        if (api::record_event(event_of(what.step, what.pass), on) != status_code::success ||
+            options_.debug.serial)
+            detail::drain(on);
+    }
+
+    native_event event_of(int step, std::size_t pass) const noexcept {
+        return kept_.events.at(
+            step, static_cast<int>(pass % static_cast<std::size_t>(options_.ring)), slot_of(pass));
+    }
+
     /// Blocks until the device steps that a host step waits for are over.
     void await_device(int step, std::size_t pass) {
         at(step, pass);
@@ -175,7 +201,8 @@ private:
 
     /// Whether it is a device step on another stream than `index`.
     bool is_elsewhere(int step, std::size_t pass, int index) const noexcept {
-        return !graph_.nodes[step].on_host && stream_index(step, pass) != index;
+        return graph_.nodes[step].is_foreign ||
+               (!graph_.nodes[step].on_host && stream_index(step, pass) != index);
     }
 
     bool needs_record(int step, std::size_t pass, std::size_t passes, int index) const noexcept {
@@ -185,11 +212,6 @@ private:
                 (graph_.nodes[edge.step].on_host || is_elsewhere(edge.step, waiter, index)))
                 return true;
         return graph_.nodes[step].is_last && options_.records_last;
-    }
-
-    native_event event_of(int step, std::size_t pass) const noexcept {
-        return kept_.events.at(
-            step, static_cast<int>(pass % static_cast<std::size_t>(options_.ring)), slot_of(pass));
     }
 
     step_resources& kept_;

@@ -1,85 +1,101 @@
 #pragma once
 
-#include <sluice/engine/staging_method.hpp>
-#include <sluice/resource/copy.hpp>
-#include <sluice/view/detail/view.hpp>
+// Moves bytes between views and device memory.
+
+#include <sluice/engine/copy_routes.hpp>
+#include <sluice/engine/host_copy.hpp>
+#include <sluice/view/detail/overlap.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
-enum class direction { inward, outward };
-
-/// Moves a stretch of a view into a buffer, where it lies packed, or out of one.
-struct transfer {
+/// A stretch of a view, of which some or all passes through a pinned slot. There each byte has the
+/// place that it has in the stretch.
+struct staged_stretch {
     const view* data = nullptr;
     std::size_t offset = 0;
     std::size_t bytes = 0;
-    char* buffer = nullptr;
+    char* slot = nullptr; ///< Null if nothing is staged.
     direction way = direction::inward;
-
-    /// By a copy engine. The view is memory.
-    void enqueue(stream_ref on) const {
-        char* at = buffer;
-        data->for_each_piece(offset, bytes, [&](const piece& next) {
-            const row_copy rows = copy_of(next, at);
-            if (next.what == piece::zeros)
-                set_bytes(on, at, 0, next.bytes());
-            else if (next.what == piece::repeat)
-                repeat_bytes(on, at - next.pitch, next.pitch, next.pitch + next.bytes());
-            else if (next.rows == 1)
-                copy_bytes(on, rows.to, rows.from, next.bytes());
-            else
-                require(api::copy_rows(on, rows), "copy");
-            at += next.bytes();
-        });
-    }
+    bool stages_all = true; ///< Else only the pieces that need the host.
 
     /// The number of parts that threads can stage side by side.
     std::size_t parts() const noexcept {
         return std::max<std::size_t>(1, divide_up(bytes, part_bytes));
     }
 
-    /// By the calling thread. The buffer is a pinned slot, and the host can reach the view.
+    /// Copies one part between the view and the slot, on the calling thread.
     void stage(std::size_t part, staging_method method) const {
         const std::size_t first = part * part_bytes;
         const std::size_t count = std::min(part_bytes, bytes - first);
-        char* at = buffer + first;
+        char* at = slot + first;
         data->for_each_piece(offset + first, count, [&](const piece& next) {
-            stage_piece(next, at, method.stores);
+            if (stages_all || next.needs_host()) copy_on_host(next, at, way, method.stores);
             at += next.bytes();
         });
-        if (method.shares_slot) share_lines(buffer + first, count);
+        if (method.shares_slot) share_lines(slot + first, count);
     }
 
     void stage_whole() const {
         for (std::size_t part = 0; part < parts(); ++part) stage(part, {});
     }
 
-private:
     // Small enough that the issuing thread, which copies too, is soon back to issuing.
     static constexpr std::size_t part_bytes = 128 * kib;
-
-    row_copy copy_of(const piece& rows, char* packed) const noexcept {
-        if (way == direction::inward)
-            return {packed, rows.row_bytes, rows.data, rows.pitch, rows.row_bytes, rows.rows};
-        return {rows.data, rows.pitch, packed, rows.row_bytes, rows.row_bytes, rows.rows};
-    }
-
-    void stage_piece(const piece& next, char* at, store_kind stores) const {
-        switch (next.what) {
-        case piece::file: next.source->read_at(at, next.file_offset, next.bytes()); return;
-        case piece::zeros: std::memset(at, 0, next.bytes()); return;
-        case piece::repeat:
-            for (std::size_t done = 0; done < next.bytes(); done += next.pitch)
-                std::memcpy(at + done, at - next.pitch, std::min(next.pitch, next.bytes() - done));
-            return;
-        case piece::memory:
-            const row_copy rows = copy_of(next, at);
-            for (std::size_t row = 0; row < rows.rows; ++row)
-                streaming_copy(stores, static_cast<char*>(rows.to) + row * rows.to_pitch,
-                               static_cast<const char*>(rows.from) + row * rows.from_pitch,
-                               rows.row_bytes);
-        }
-    }
 };
+
+/// A stretch as the device sees it: what is staged lies in the slot.
+class device_side final : public view {
+public:
+    explicit device_side(const staged_stretch& stretch) noexcept : stretch_(stretch) {
+        size = stretch.bytes;
+        if (stretch.slot == nullptr && stretch.data->contiguous != nullptr)
+            contiguous = stretch.data->contiguous + stretch.offset;
+        if (stretch.slot != nullptr && stretch.stages_all) contiguous = stretch.slot;
+    }
+
+    void for_each_piece(std::size_t offset, std::size_t bytes, piece_visitor visit) const override {
+        if (stretch_.slot == nullptr)
+            return stretch_.data->for_each_piece(stretch_.offset + offset, bytes, visit);
+        char* at = stretch_.slot + offset;
+        const auto in_slot = [&](std::size_t count) {
+            visit(piece::of_memory(stretch_.slot, size, {memory_kind::pinned, 0, stretch_.slot})
+                      .within_row(0, static_cast<std::size_t>(at - stretch_.slot), count));
+        };
+        if (stretch_.stages_all) return in_slot(bytes);
+        stretch_.data->for_each_piece(stretch_.offset + offset, bytes, [&](const piece& next) {
+            next.needs_host() ? in_slot(next.bytes()) : visit(next);
+            at += next.bytes();
+        });
+    }
+
+private:
+    const staged_stretch& stretch_;
+};
+
+/// Enqueues the device's share of a copy between two stretches of one length. It comes after the
+/// host has staged `from`, and before it stages `to`.
+inline void enqueue_transfer(stream_ref on, const staged_stretch& to, const staged_stretch& from) {
+    const device_side target(to);
+    const device_side origin(from);
+    if (to.bytes == 0) return;
+    if (target.contiguous != nullptr && origin.contiguous != nullptr)
+        return copy_bytes(on, target.contiguous, origin.contiguous,
+                          target.contiguous == origin.contiguous ? 0 : to.bytes);
+    copy_routes routes(on, (to.data->kernel.launch != nullptr ? to : from).data->kernel);
+    for_each_pair(target, 0, origin, 0, to.bytes, [&](const piece& written, const piece& read) {
+        // What both sides stage is in its place already.
+        if (written.data != read.data || written.space != memory_kind::pinned || written.rows != 1)
+            routes.add(written, read);
+    });
+    routes.flush();
+}
+
+/// Likewise between a stretch and a buffer on the stream's device, in the stretch's direction.
+inline void enqueue_transfer(stream_ref on, const staged_stretch& stretch, char* buffer) {
+    const memory_view packed(buffer, stretch.bytes, {memory_kind::device, on.device(), buffer});
+    const staged_stretch whole{&packed, 0, stretch.bytes};
+    stretch.way == direction::inward ? enqueue_transfer(on, whole, stretch)
+                                     : enqueue_transfer(on, stretch, whole);
+}
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -7,6 +7,10 @@
 
 namespace SLUICE_NAMESPACE {
 
+/// For `from` and `to` of a buffer that lies in the device's memory: stages get the range itself.
+/// Their spans are then aligned only as it is, and move from chunk to chunk.
+inline constexpr detail::no_copy_t no_copy{};
+
 /// Binds the input `Tag` to a contiguous range of its element type, in any memory. The range must
 /// outlive the run, and must not change during it.
 template <detail::memory_tag Tag, detail::lasting_range Range>
@@ -18,6 +22,25 @@ detail::input_binding<Tag> from(Range&& range) {
 template <detail::chunked_tag Tag, detail::lasting_range Range>
 detail::input_binding<Tag> from(Range&& range, pitch stride) {
     return {{detail::bind_range<Tag, false>(range, stride)}};
+}
+
+/// Lets stages read the input `Tag` in `range`, which is in the device's memory. A run refuses this
+/// where it would change the result, such as for a halo, or a stage that writes the input.
+template <detail::chunked_tag Tag, detail::lasting_range Range>
+detail::input_binding<Tag> from(Range&& range, detail::no_copy_t) {
+    return {{.range = detail::bind_range<Tag, false>(range), .no_copy = true}};
+}
+
+/// Binds the input `Tag` to a view: `joined`, `each`, `indexed`, a window of a file, or an mdspan.
+template <detail::memory_tag Tag, detail::typed_view View>
+detail::input_binding<Tag> from(View&& view) {
+    return {detail::bind_view<Tag, false>(view)};
+}
+
+/// Binds the input `Tag` to `indexed` rows whose indices come from a source.
+template <detail::chunked_tag Tag, class Rows, class Source>
+detail::input_binding<Tag> from(detail::sourced_rows<Rows, Source> view) {
+    return {detail::bind_sourced_rows<Tag>(std::move(view))};
 }
 
 /// Binds the input `Tag` to data of unknown length: a `file_source`, or a callable that fills the
@@ -49,12 +72,32 @@ detail::output_binding<Tag> to(Range&& range, pitch stride) {
 /// number of elements that it put at the start of `range`.
 template <detail::chunked_tag Tag, detail::lasting_range Range>
 detail::output_binding<Tag> to(Range&& range, std::size_t& written) {
-    return {{detail::bind_range<Tag, true>(range), {}, {}, &written}};
+    return {{detail::bind_range<Tag, true>(range), &written}};
+}
+
+/// Lets stages write the output `Tag` in `range`, which is in the device's memory. A run refuses
+/// this where it would change the result.
+template <detail::chunked_tag Tag, detail::lasting_range Range>
+detail::output_binding<Tag> to(Range&& range, detail::no_copy_t) {
+    return {{.range = detail::bind_range<Tag, true>(range), .no_copy = true}};
+}
+
+/// Binds the output `Tag` to a view: `joined`, `each`, `indexed` or an mdspan. Its pieces must not
+/// overlap.
+template <detail::memory_tag Tag, detail::typed_view View>
+detail::output_binding<Tag> to(View&& view) {
+    return {detail::bind_view<Tag, true>(view)};
+}
+
+/// Likewise where the length is not known beforehand. A run that succeeds sets `written`.
+template <detail::chunked_tag Tag, detail::typed_view View>
+detail::output_binding<Tag> to(View&& view, std::size_t& written) {
+    return {detail::bind_view<Tag, true>(view, &written)};
 }
 
 /// Binds the output `Tag` to a `file_sink`, or to a callable that takes a `std::span<const T>`. It
-/// gets the chunks in order, on a worker thread. An lvalue must outlive the run, and a temporary is
-/// moved into it.
+/// gets the chunks in order, on a worker thread, and may return a `flow`. An lvalue must outlive
+/// the run, and a temporary is moved into it.
 template <detail::chunked_tag Tag, detail::sink_of<typename Tag::element_type> Sink>
 detail::output_binding<Tag> to(Sink&& sink) {
     using adaptor = detail::callable_sink<typename Tag::element_type, Sink>;
@@ -74,7 +117,7 @@ detail::output_binding<Tag> to(Range&& temporary, Rest&&...) = delete;
 /// @cond
 // Anything else gets one error that has the remedy.
 template <detail::memory_tag Tag, class Given, class... Rest>
-    requires(!detail::memory_range<Given> &&
+    requires(detail::other_binding<Given> &&
              !(detail::chunked_tag<Tag> && detail::source_of<Given, typename Tag::element_type>))
 detail::input_binding<Tag> from(Given&&, Rest&&...) {
     detail::reject_binding<Tag, Given, false>();
@@ -82,7 +125,7 @@ detail::input_binding<Tag> from(Given&&, Rest&&...) {
 }
 
 template <detail::memory_tag Tag, class Given, class... Rest>
-    requires(!detail::memory_range<Given> &&
+    requires(!detail::memory_range<Given> && !detail::typed_view<Given> &&
              !(detail::chunked_tag<Tag> && detail::sink_of<Given, typename Tag::element_type>))
 detail::output_binding<Tag> to(Given&&, Rest&&...) {
     detail::reject_binding<Tag, Given, true>();
@@ -94,12 +137,21 @@ detail::output_binding<Tag> to(Given&&, Rest&&...) {
 /// number of these.
 inline detail::start_event after(event_ref event) noexcept { return {event.get()}; }
 
+/// Has a run go over its inputs `count` times, with no drain between. Every pass starts a new
+/// chunk, with `chunk::index` 0. States carry on, and halos do not. A run refuses this with a
+/// source, or with a chunked output that is bound to a range.
+constexpr detail::pass_count passes(std::size_t count) noexcept { return {count}; }
+
+/// As `passes`, until the run is cancelled or stopped.
+inline constexpr detail::pass_count endless{detail::endless_passes};
+
 /// Has a run call `listener(progress)` as chunks complete, and once at the end, on the thread that
-/// drives the run. An lvalue must outlive the run, and a temporary is moved into it.
+/// drives the run. It may return a `flow`. An lvalue must outlive the run, and a temporary is moved
+/// into it.
 template <class Listener>
     requires std::is_invocable_v<Listener&, const progress&>
 detail::progress_listener on_progress(Listener&& listener) {
-    using call = detail::user_callback<void(const progress&)>;
+    using call = detail::user_callback<flow(const progress&)>;
     if (detail::is_null(listener)) return {};
     return {std::make_shared<call>(
         call(detail::progress_call<Listener>{std::forward<Listener>(listener)}))};

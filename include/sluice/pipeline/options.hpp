@@ -28,6 +28,12 @@ struct options {
     bool operator==(const options&) const = default;
 };
 
+/// What a sink or a progress listener may return. Results of other types are ignored.
+enum class flow {
+    proceed, ///< The run goes on.
+    stop,    ///< The run is cancelled: it takes no more input, and delivers what it has taken.
+};
+
 /// What a run did.
 struct run_report {
     std::size_t items = 0;  ///< The items that it completed.

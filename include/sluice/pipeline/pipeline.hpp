@@ -4,6 +4,8 @@
 #include <sluice/pipeline/detail/declare/arguments.hpp>
 #include <sluice/pipeline/feed.hpp>
 #include <sluice/pipeline/pending_run.hpp>
+#include <sluice/pipeline/prefetcher.hpp>
+#include <sluice/view/views.hpp>
 
 namespace SLUICE_NAMESPACE {
 
@@ -12,7 +14,7 @@ namespace SLUICE_NAMESPACE {
 /// error of kind `busy`. Once it has been moved from, its functions throw `error`.
 ///
 /// The arguments of its functions come in any order: `from<Tag>` for each input, `to<Tag>` for
-/// each output, and optionally `after`, `on_progress` and `traced`.
+/// each output, and optionally `after`, `passes`, `on_progress` and `traced`.
 /// @tparam Inputs `inputs<Tags...>`, in the order of `copy_in`.
 /// @tparam Outputs `outputs<Tags...>`, in the order of `copy_out`.
 template <class Inputs, class Outputs>
@@ -47,14 +49,34 @@ public:
     /// the other inputs and outputs. Bodies are called by whichever thread calls the feed.
     /// @throws error if the pipeline is busy, or the bindings do not fit.
     template <detail::chunked_tag In, detail::chunked_tag Out, detail::run_argument... Arguments>
-        requires(!std::is_same_v<std::remove_cvref_t<Arguments>, detail::progress_listener> && ...)
+        requires detail::none_of<detail::progress_listener, Arguments...>
     [[nodiscard]] feed<typename In::element_type, typename Out::element_type>
     start_feed(Arguments&&... arguments) {
-        detail::endpoint fed;
-        fed.is_fed = true;
         return feed<typename In::element_type, typename Out::element_type>(detail::start_live_run(
-            core(), eraser::erase(detail::input_binding<In>{fed}, detail::output_binding<Out>{fed},
-                                  std::forward<Arguments>(arguments)...)));
+            core(), eraser::erase_beside(inputs<In>{}, outputs<Out>{}, false,
+                                         std::forward<Arguments>(arguments)...)));
+    }
+
+    /// Likewise with several of each: `start_feed<inputs<A, B>, outputs<C, D>>()`.
+    template <class Fed, class Taken, detail::run_argument... Arguments>
+        requires detail::is_buffer_list<Fed, inputs> && detail::is_buffer_list<Taken, outputs> &&
+                 detail::none_of<detail::progress_listener, Arguments...>
+    [[nodiscard]] feed<Fed, Taken> start_feed(Arguments&&... arguments) {
+        return feed<Fed, Taken>(detail::start_live_run(
+            core(),
+            eraser::erase_beside(Fed{}, Taken{}, false, std::forward<Arguments>(arguments)...)));
+    }
+
+    /// Starts a run whose outputs `Lent` stay on the device, where your loop pulls them chunk by
+    /// chunk, on its own stream. The arguments bind the inputs and any other outputs. Bodies are
+    /// called on a thread of the run's own.
+    /// @throws error if the pipeline is busy or has several devices, or the bindings do not fit.
+    template <detail::chunked_tag... Lent, detail::run_argument... Arguments>
+        requires(sizeof...(Lent) != 0)
+    [[nodiscard]] prefetcher<Lent...> start_prefetch(Arguments&&... arguments) {
+        return prefetcher<Lent...>(detail::start_prefetch_run(
+            core(), eraser::erase_beside(inputs<>{}, outputs<Lent...>{}, true,
+                                         std::forward<Arguments>(arguments)...)));
     }
 
     /// Times chunk sizes, depths, streams, threads and routes on these ranges, and returns the

@@ -26,6 +26,7 @@ public:
     /// Issues the steps `turns` times from the calling thread, and waits for them. It also takes
     /// `after`, `on_progress` and `traced`. @throws error if a step fails; nothing is running then.
     template <detail::run_argument... Arguments>
+        requires detail::none_of<detail::pass_count, Arguments...>
     run_report run(std::size_t turns, const Arguments&... arguments) {
         detail::run_arguments erased =
             detail::argument_eraser<inputs<>, outputs<>>::erase(arguments...);

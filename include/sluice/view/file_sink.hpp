@@ -55,7 +55,7 @@ private:
     }
 
     detail::file_place place() const override {
-        detail::file_place found = file_.place(detail::descriptor::mode::writing);
+        detail::file_place found = file_.place_for(detail::descriptor::mode::writing);
         found.replaces = replaces_ && found.position == 0;
         return found;
     }
@@ -65,8 +65,9 @@ private:
         if (begins) empty_if_due();
     }
 
-    void write(const char* from, std::size_t bytes, const detail::stop_flag& stop) override {
+    bool write(const char* from, std::size_t bytes, const detail::stop_flag& stop) override {
         file_.attempt([&] { file_.file.write(from, bytes, stop); });
+        return true;
     }
 
     detail::named_file file_{detail::descriptor(), {}};

@@ -18,6 +18,8 @@ struct pitch {
 enum class edge {
     zero,    ///< Zero bytes.
     nearest, ///< The first or the last item again.
+    mirror,  ///< The data backwards, without the first or last item itself: c b | a b c d | c b.
+    wrap,    ///< The data's other end: c d | a b c d | a b. Its length must be known beforehand.
 };
 
 } // namespace SLUICE_NAMESPACE

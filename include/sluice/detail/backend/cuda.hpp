@@ -205,6 +205,43 @@ inline std::optional<std::size_t> pinned_bytes_from(const void* memory) noexcept
     return bytes;
 }
 
+/// For memory that is not pageable. 0 if the driver does not say.
+inline std::size_t bytes_to_end_of_allocation(const void* device_address) noexcept {
+    std::size_t bytes = 0;
+    return bytes_to_end(device_address, bytes) == cudaSuccess ? bytes : 0;
+}
+
+/// Copies in any order, of memory that is not pageable. `not_supported` says that nothing was
+/// enqueued, as with an older toolkit or driver, on the legacy stream or in a capture.
+inline status copy_batch([[maybe_unused]] stream_handle stream, [[maybe_unused]] void** to,
+                         [[maybe_unused]] const void** from, [[maybe_unused]] std::size_t* bytes,
+                         [[maybe_unused]] std::size_t count) noexcept {
+#if CUDART_VERSION >= 12080
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (stream == cudaStreamLegacy ||
+        returned(cudaStreamIsCapturing(stream, &capture)) != cudaSuccess ||
+        capture != cudaStreamCaptureStatusNone)
+        return status_code::not_supported;
+    cudaMemcpyAttributes all{};
+    all.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    std::size_t first = 0;
+#if CUDART_VERSION >= 13000
+    const status result =
+        returned(cudaMemcpyBatchAsync(to, from, bytes, count, &all, &first, 1, stream));
+#else
+    std::size_t failed_at = 0;
+    const status result = returned(cudaMemcpyBatchAsync(to, const_cast<void**>(from), bytes, count,
+                                                        &all, &first, 1, &failed_at, stream));
+#endif
+    // Single copies name the cause, or get round it.
+    return result == cudaErrorCallRequiresNewerDriver || result == cudaErrorInvalidValue
+               ? status_code::not_supported
+               : result;
+#else
+    return status_code::not_supported;
+#endif
+}
+
 inline status set_bytes(stream_handle stream, void* to, int value, std::size_t bytes) noexcept {
     return returned(cudaMemsetAsync(to, value, bytes, stream));
 }

@@ -105,6 +105,17 @@ inline status issue(stream_handle stream, emulated::work operation) {
     return emulated::enqueue(stream, std::move(operation));
 }
 
+/// Backwards, since CUDA gives a batch no order.
+inline status copy_batch(stream_handle stream, void** to, const void** from, std::size_t* bytes,
+                         std::size_t count) {
+    return issue(stream,
+                 [targets = std::vector(to, to + count), origins = std::vector(from, from + count),
+                  sizes = std::vector(bytes, bytes + count)] {
+                     for (std::size_t i = sizes.size(); i-- > 0;)
+                         std::memcpy(targets[i], origins[i], sizes[i]);
+                 });
+}
+
 inline status set_bytes(stream_handle stream, void* to, int value, std::size_t bytes) {
     return issue(stream, [=] { std::memset(to, value, bytes); });
 }

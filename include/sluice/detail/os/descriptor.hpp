@@ -47,8 +47,9 @@ public:
     /// It is not closed.
     explicit descriptor(int borrowed = -1) noexcept : number_(borrowed) {}
 
-    /// A file for writing is created, but not emptied.
-    descriptor(const std::string& path, mode purpose) : owns_(true) {
+    /// A file for writing is created, but not emptied. `direct` asks for O_DIRECT where a regular
+    /// file allows it.
+    descriptor(const std::string& path, mode purpose, bool direct) : owns_(true) {
         if (path.find('\0') != std::string::npos) throw file_failure("open", EINVAL);
         do {
             number_ = ::open(path.c_str(),
@@ -56,6 +57,8 @@ public:
                              0666);
         } while (number_ < 0 && errno == EINTR);
         if (number_ < 0) throw file_failure("open", errno);
+        if (struct stat found = {}; direct && fstat(number_, &found) == 0 && S_ISREG(found.st_mode))
+            fcntl(number_, F_SETFL, O_DIRECT);
     }
 
     descriptor(descriptor&& other) noexcept
@@ -97,7 +100,7 @@ public:
         while (await(POLLIN, stop)) {
             const ssize_t count = ::read(number_, to, bytes);
             if (count >= 0) return static_cast<std::size_t>(count);
-            if (errno == EINVAL && is_direct()) {
+            if ((errno == EINVAL || errno == EFAULT) && is_direct()) {
                 const auto at = static_cast<std::size_t>(lseek(number_, 0, SEEK_CUR));
                 const std::size_t got = read_unaligned(to, at, bytes);
                 seek(at + got);
@@ -113,7 +116,8 @@ public:
         for (std::size_t done = 0; done < bytes;) {
             ssize_t count =
                 pread(number_, to + done, bytes - done, static_cast<off_t>(offset + done));
-            if (count < 0 && errno == EINVAL && is_direct())
+            // The system cannot read straight into all kinds of pinned memory.
+            if (count < 0 && (errno == EINVAL || errno == EFAULT) && is_direct())
                 count =
                     static_cast<ssize_t>(read_unaligned(to + done, offset + done, bytes - done));
             if (count == 0) throw file_failure("read", "it became shorter during the run");
@@ -192,7 +196,7 @@ private:
     // A part of a block cannot be written with O_DIRECT at all, so that goes through the cache.
     ssize_t write_some(const char* from, std::size_t bytes) const noexcept {
         ssize_t count = ::write(number_, from, bytes);
-        if (count >= 0 || errno != EINVAL || !is_direct()) return count;
+        if (count >= 0 || (errno != EINVAL && errno != EFAULT) || !is_direct()) return count;
         const int flags = fcntl(number_, F_GETFL);
         fcntl(number_, F_SETFL, flags & ~O_DIRECT);
         count = ::write(number_, from, bytes);

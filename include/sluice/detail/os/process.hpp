@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <memory>
 
 #include <pthread.h>
 #include <unistd.h>
@@ -20,6 +21,19 @@ public:
 private:
     pid_t maker_ = getpid();
 };
+
+/// Leaves an object alone in a forked child, which has none of the threads that it would wait for.
+struct delete_unless_forked {
+    process_mark maker;
+
+    template <class T>
+    void operator()(T* object) const noexcept {
+        if (!maker.forked()) delete object;
+    }
+};
+
+template <class T>
+using process_ptr = std::unique_ptr<T, delete_unless_forked>;
 
 inline void call_in_forked_children(void (*function)()) noexcept {
     pthread_atfork(nullptr, nullptr, function);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/engine/staging_method.hpp>
+#include <sluice/engine/copy_engine.hpp>
 #include <sluice/engine/step_issuer.hpp>
 #include <sluice/engine/thread_pool.hpp>
 #include <sluice/pipeline/detail/prepare/planner.hpp>
@@ -33,8 +33,13 @@ public:
     }
 
     [[nodiscard]] run_gate::pass enter(const char* operation) {
-        return steps.gate.enter(operation, spec.is_schedule() ? "schedule" : "pipeline");
+        run_gate::pass held =
+            steps.gate.enter(operation, spec.is_schedule() ? "schedule" : "pipeline");
+        await_borrowers();
+        return held;
     }
+
+    ~core() { await_borrowers(); }
 
     const pipeline_spec spec;
     const options as_built;
@@ -44,6 +49,19 @@ public:
     std::shared_ptr<thread_pool> threads; ///< From the first run with a host step on.
     /// Notified of all that a run may be waiting for, but the device's progress.
     const std::shared_ptr<event_count> changes = std::make_shared<event_count>();
+    std::unique_ptr<copy_engine>
+        copier;                    ///< From the first large or scattered constant or state on.
+    list<native_event> lent_until; ///< Behind the user's work on the last batches of a prefetch.
+
+private:
+    void await_borrowers() noexcept {
+        if (lent_until.empty()) return;
+        const context_scope scope(steps.streams.context());
+        const api::cleanup_scope cleanup;
+        for (const native_event each : lent_until)
+            if (!scope.is_gone()) api::sync_event(each);
+        lent_until.clear();
+    }
 };
 
 } // namespace SLUICE_NAMESPACE::detail

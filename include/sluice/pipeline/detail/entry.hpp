@@ -23,31 +23,50 @@ public:
     virtual event_ref completion() = 0;
 };
 
+enum class push_mode { what_fits, all, whole_items };
+
+struct push_result {
+    std::size_t bytes = 0;        ///< That were taken of the first input.
+    std::size_t items_before = 0; ///< That earlier pushes gave.
+};
+
 /// A run whose user fills and empties the slots.
 class feed_handle {
 public:
     virtual ~feed_handle() = default;
-    /// Returns how many bytes it took: all of them if it may `block`.
-    virtual std::size_t push(std::span<const char> bytes, bool block) = 0;
+    /// `bytes` has a span for each input, which it moves on as it takes them.
+    virtual push_result push(std::span<std::span<const char>> bytes, push_mode how) = 0;
     virtual void flush() = 0;
     virtual void close() = 0;
     virtual void cancel() = 0;
     /// False if there is no output now or, if it may `block`, ever.
-    virtual bool take(callback_ref<void(std::span<const char>)> consume, bool block) = 0;
+    virtual bool take(callback_ref<void(const std::span<const char>*)> consume, bool block) = 0;
 };
 
-/// Leaves an object alone in a forked child, which has none of the threads that it would wait for.
-struct delete_unless_forked {
-    process_mark maker;
-
-    template <class T>
-    void operator()(T* object) const noexcept {
-        if (!maker.forked()) delete object;
-    }
+struct lent_chunk {
+    std::size_t number = 0; ///< In the whole run.
+    std::size_t index = 0;
+    std::size_t pass = 0;
+    std::size_t items = 0;
 };
 
-template <class T>
-using process_ptr = std::unique_ptr<T, delete_unless_forked>;
+/// What a batch keeps alive.
+class lender {
+public:
+    virtual void give_back(std::size_t number, stream_ref on) noexcept = 0;
+
+protected:
+    ~lender() = default;
+};
+
+/// A run whose chunks the user pulls.
+class prefetch_handle {
+public:
+    virtual ~prefetch_handle() = default;
+    /// Sets a span of bytes for each lent output.
+    virtual std::optional<lent_chunk> next(stream_ref on, raw_span* spans) = 0;
+    virtual std::shared_ptr<lender> owner() const noexcept = 0;
+};
 
 SLUICE_DETAIL_ENTRY std::shared_ptr<core> build_core(pipeline_spec spec, const options& wanted);
 /// The plan for pinned memory. It makes no call to the back end.
@@ -60,6 +79,8 @@ SLUICE_DETAIL_ENTRY run_report run_core(std::shared_ptr<core> built, const run_a
 SLUICE_DETAIL_ENTRY options tune_core(std::shared_ptr<core> built, run_arguments given);
 SLUICE_DETAIL_ENTRY process_ptr<run_handle> start_background_run(std::shared_ptr<core> built,
                                                                  run_arguments given);
+SLUICE_DETAIL_ENTRY process_ptr<prefetch_handle> start_prefetch_run(std::shared_ptr<core> built,
+                                                                    run_arguments given);
 SLUICE_DETAIL_ENTRY process_ptr<feed_handle> start_live_run(std::shared_ptr<core> built,
                                                             run_arguments given);
 

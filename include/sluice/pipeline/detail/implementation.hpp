@@ -4,6 +4,7 @@
 
 #include <sluice/pipeline/detail/run/background_run.hpp>
 #include <sluice/pipeline/detail/run/live_run.hpp>
+#include <sluice/pipeline/detail/run/prefetch_run.hpp>
 #include <sluice/pipeline/detail/run/tuner.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -51,6 +52,15 @@ SLUICE_DETAIL_ENTRY process_ptr<run_handle> start_background_run(std::shared_ptr
                                                                  run_arguments given) {
     const context_scope scope = built->steps.streams.use_context("run_async");
     return process_ptr<run_handle>(new background_handle(std::move(built), std::move(given)));
+}
+
+SLUICE_DETAIL_ENTRY process_ptr<prefetch_handle> start_prefetch_run(std::shared_ptr<core> built,
+                                                                    run_arguments given) {
+    if (built->spec.devices.size() > 1)
+        refuse("start_prefetch",
+               "batches are lent to a stream of one device, but this pipeline has several");
+    const context_scope scope = built->steps.streams.use_context("start_prefetch");
+    return process_ptr<prefetch_handle>(new prefetch_thread(std::move(built), std::move(given)));
 }
 
 SLUICE_DETAIL_ENTRY process_ptr<feed_handle> start_live_run(std::shared_ptr<core> built,

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -30,6 +31,22 @@ struct file_place {
     }
 };
 
+/// Data that any number of threads can read, or write, at any position by calls.
+class random_access {
+public:
+    virtual void read_at(char* to, std::size_t position, std::size_t bytes) const = 0;
+    virtual void write_at(const char* /*from*/, std::size_t /*position*/,
+                          std::size_t /*bytes*/) const {}
+
+    // Of a file.
+    virtual file_place place() const { return {}; }
+    virtual std::string name() const { return {}; }
+    virtual void seek(std::size_t /*position*/) const {}
+
+protected:
+    ~random_access() = default;
+};
+
 class byte_source {
 public:
     virtual ~byte_source() = default;
@@ -37,23 +54,18 @@ public:
     /// Reads some bytes, and none only at the end or when stopped.
     virtual std::size_t read(char* to, std::size_t bytes, const stop_flag& stop) = 0;
 
-    /// Whether it calls the user's code, which may share state with another source's.
-    virtual bool is_callback() const noexcept { return true; }
+    /// Null if it is the user's code, which may share state with another source's.
+    virtual const random_access* file() const { return nullptr; }
 
     /// Takes back the last bytes that were read, to give them again. False if it cannot.
     virtual bool unread(std::string_view /*bytes*/) { return false; }
-
-    virtual file_place place() const { return {}; }
-
-    // For a source that has a place. Several threads may call `read_at` at once.
-    virtual void read_at(char* /*to*/, std::size_t /*position*/, std::size_t /*bytes*/) const {}
-    virtual void seek(std::size_t /*position*/) {}
 };
 
 class byte_sink {
 public:
     virtual ~byte_sink() = default;
-    virtual void write(const char* from, std::size_t bytes, const stop_flag& stop) = 0;
+    /// Returns whether the run is to go on.
+    virtual bool write(const char* from, std::size_t bytes, const stop_flag& stop) = 0;
     virtual file_place place() const { return {}; }
 
     /// Says whether a run with this sink begins, or is refused for the sake of its file.

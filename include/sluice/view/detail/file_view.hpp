@@ -4,24 +4,25 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// A stretch of a source that can be read at any position.
+/// A stretch of a file.
 class file_view final : public view {
 public:
-    file_view(const byte_source& source, std::size_t position, std::size_t bytes) noexcept
-        : source_(source), position_(position) {
+    file_view(const random_access& file, std::size_t position, std::size_t bytes) noexcept
+        : file_(file), position_(position) {
         size = bytes;
+        needs_host = true;
     }
 
     void for_each_piece(std::size_t offset, std::size_t bytes, piece_visitor visit) const override {
         if (bytes != 0)
-            visit({.what = piece::file,
+            visit({.what = piece::called,
                    .row_bytes = bytes,
-                   .source = &source_,
-                   .file_offset = position_ + offset});
+                   .access = &file_,
+                   .position = position_ + offset});
     }
 
 private:
-    const byte_source& source_;
+    const random_access& file_;
     std::size_t position_;
 };
 

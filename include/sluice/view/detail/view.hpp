@@ -1,34 +1,12 @@
 #pragma once
 
-#include <sluice/detail/backend/status.hpp>
+#include <sluice/detail/backend/copy_table.hpp>
 #include <sluice/detail/support/arithmetic.hpp>
-#include <sluice/detail/support/callback.hpp>
-#include <sluice/view/detail/byte_stream.hpp>
+#include <sluice/detail/support/list.hpp>
+#include <sluice/resource/detail/require.hpp>
+#include <sluice/view/detail/piece.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
-
-/// A stretch of a view that one call can move.
-struct piece {
-    enum kind {
-        memory,
-        file,
-        zeros,
-        repeat, ///< The `pitch` bytes before it in the view, again and again.
-    };
-
-    kind what = memory;
-    std::size_t row_bytes = 0;
-    char* data = nullptr;
-    std::size_t rows = 1;
-    std::size_t pitch = 0;
-    const byte_source* source = nullptr;
-    std::size_t file_offset = 0;
-
-    std::size_t bytes() const noexcept { return rows * row_bytes; }
-    bool operator==(const piece&) const = default;
-};
-
-using piece_visitor = callback_ref<void(const piece&)>;
 
 /// A way from a position in some data, as it lies packed on the device, to pieces of memory or of
 /// a file. It owns none of them, and never changes, so any number of threads may use it.
@@ -40,11 +18,110 @@ public:
     virtual void for_each_piece(std::size_t offset, std::size_t bytes,
                                 piece_visitor visit) const = 0;
 
+    /// What an error calls the piece at `offset`, such as "piece 3"; empty if there is just one.
+    virtual std::string name_piece(std::size_t /*offset*/) const { return {}; }
+
+    /// The memory that it reads or writes. That is other than its pieces only where they are
+    /// computed.
+    virtual void for_each_user_piece(std::size_t offset, std::size_t bytes,
+                                     piece_visitor visit) const {
+        for_each_piece(offset, bytes, visit);
+    }
+
     std::size_t size = 0;
-    /// What only the host can read counts as pageable.
-    location where{};
-    /// Its first byte, if it is one range of memory.
+
+    // What the choice of a route depends on.
+    bool needs_host = false; ///< Some piece is pageable memory, or a file.
+    bool has_pinned = false;
+    bool has_device = false;
+    bool has_indices = false;
+    bool is_computed = false;  ///< The host makes its pieces from the user's memory.
+    std::size_t stretches = 1; ///< About how many copies a copy engine would need.
+    copy_kernel kernel{};      ///< Absent if the view was made in a file that cannot launch one.
+
+    /// Its first byte and where that lies, if it is one range of memory.
     char* contiguous = nullptr;
+    location where{};
+
+    /// Of an `each`: where its pieces start, and then its size. Else empty.
+    list<std::size_t> bounds{};
+
+protected:
+    void note(memory_kind space) noexcept {
+        (space == memory_kind::pageable ? needs_host
+         : space == memory_kind::pinned ? has_pinned
+                                        : has_device) = true;
+    }
+
+    void note(const view& part) noexcept {
+        needs_host = needs_host || part.needs_host;
+        has_pinned = has_pinned || part.has_pinned;
+        has_device = has_device || part.has_device;
+        has_indices = has_indices || part.has_indices;
+        is_computed = is_computed || part.is_computed;
+        if (kernel.launch == nullptr) kernel = part.kernel;
+    }
+};
+
+using view_ptr = std::shared_ptr<const view>;
+
+inline location locate(const char* first, std::size_t bytes) {
+    location where{memory_kind::pinned};
+    if (bytes != 0) require(api::locate(first, bytes, where), "locating a binding");
+    return where;
+}
+
+/// What making a view needs to know of its use.
+class view_context {
+public:
+    const char* operation;
+    std::string name;           ///< For errors: "the input 'samples'".
+    std::size_t element_bytes;  ///< On the device.
+    std::size_t item_bytes = 0; ///< 0 where there are no items, or the view is part of another.
+    bool is_written = false;
+
+    view_context(const char* used_by, std::string called, std::size_t element, std::size_t item,
+                 bool written)
+        : operation(used_by), name(std::move(called)), element_bytes(element), item_bytes(item),
+          is_written(written) {}
+
+    /// A list often lies in one allocation, so for its entries the last is remembered.
+    piece locate_entry(char* first, std::size_t bytes) {
+        const std::size_t behind =
+            reinterpret_cast<std::uintptr_t>(first) - reinterpret_cast<std::uintptr_t>(known_.data);
+        if (behind < known_.row_bytes && bytes <= known_.row_bytes - behind)
+            return known_.within_row(0, behind, bytes);
+        const piece found = piece::of_memory(first, bytes, locate(first, bytes));
+        if (bytes == 0 || !found.is_mapped) return found;
+        known_ = found;
+        known_.row_bytes = std::max(bytes, api::bytes_to_end_of_allocation(first));
+        known_.allocation = first + known_.row_bytes - 1;
+        return known_.within_row(0, 0, bytes);
+    }
+
+private:
+    piece known_;
+};
+
+/// One piece of memory.
+class memory_view : public view {
+public:
+    explicit memory_view(const piece& all, const location& first = {}) noexcept : all_(all) {
+        size = all.bytes();
+        if (size != 0) note(all.space);
+        where = first;
+        if (all.rows == 1 && all.indices.data == nullptr) contiguous = all.data;
+    }
+
+    memory_view(char* first, std::size_t bytes, const location& at = {}) noexcept
+        : memory_view(piece::of_memory(first, bytes, at), at) {}
+
+    void for_each_piece(std::size_t offset, std::size_t bytes, piece_visitor visit) const final {
+        all_.for_each_part(offset, bytes, visit);
+    }
+
+protected:
+    piece all_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -153,6 +153,15 @@ inline status locate(const void* memory, std::size_t bytes, location& found) {
     return status_code::success;
 }
 
+inline std::size_t bytes_to_end_of_allocation(const void* memory) {
+    const std::scoped_lock lock(emulated::runtime().mutex);
+    const auto* const first = static_cast<const char*>(memory);
+    const emulated::allocation* const holder = emulated::allocation_before(first + 1);
+    return holder == nullptr || holder->end <= first
+               ? 0
+               : static_cast<std::size_t>(holder->end - first);
+}
+
 inline std::optional<std::size_t> pinned_bytes_from(const void* memory) {
     const std::scoped_lock lock(emulated::runtime().mutex);
     const auto* const first = static_cast<const char*>(memory);

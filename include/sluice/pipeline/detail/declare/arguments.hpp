@@ -20,7 +20,11 @@ struct role_of<binding<Role>> {
 template <class Argument, class Bare = std::remove_cvref_t<Argument>>
 concept run_argument =
     !std::is_void_v<typename role_of<Bare>::type> || std::is_same_v<Bare, start_event> ||
-    std::is_same_v<Bare, progress_listener> || std::is_same_v<Bare, tracing>;
+    std::is_same_v<Bare, progress_listener> || std::is_same_v<Bare, tracing> ||
+    std::is_same_v<Bare, pass_count>;
+
+template <class Unwanted, class... Arguments>
+concept none_of = (!std::is_same_v<std::remove_cvref_t<Arguments>, Unwanted> && ...);
 
 template <class Role, class... Given>
 void require_bound_once(type_list<Given...>) {
@@ -42,6 +46,17 @@ struct argument_eraser<inputs<In...>, outputs<Out...>> {
         run_arguments erased{list<endpoint>(input_count), list<endpoint>(role_count - input_count)};
         (add(erased, std::forward<Arguments>(arguments)), ...);
         return erased;
+    }
+
+    /// For a feed or a prefetch: the user stands in for these tags' bindings.
+    template <class... Fed, class... Given, class... Arguments>
+    static run_arguments erase_beside(inputs<Fed...>, outputs<Given...>, bool is_lent,
+                                      Arguments&&... arguments) {
+        return erase(
+            user_binding<typename input_binding<Fed>::role>(index_in<Fed>(type_list<Fed...>{}))...,
+            user_binding<typename output_binding<Given>::role>(
+                index_in<Given>(type_list<Given...>{}), is_lent)...,
+            std::forward<Arguments>(arguments)...);
     }
 
 private:
@@ -67,6 +82,7 @@ private:
     static void add(run_arguments& erased, progress_listener argument) {
         erased.on_progress = std::move(argument);
     }
+    static void add(run_arguments& erased, pass_count argument) { erased.passes = argument.count; }
     static void add(run_arguments& erased, tracing argument) { erased.trace = argument.into; }
 };
 

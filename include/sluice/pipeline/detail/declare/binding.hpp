@@ -5,6 +5,7 @@
 #include <sluice/pipeline/detail/declare/run_arguments.hpp>
 #include <sluice/pipeline/tags.hpp>
 #include <sluice/resource/detail/range.hpp>
+#include <sluice/view/detail/typed_view.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -21,15 +22,34 @@ using input_binding = binding<diagnostics::input<std::remove_cv_t<Tag>>>;
 template <class Tag>
 using output_binding = binding<diagnostics::output<std::remove_cv_t<Tag>>>;
 
+struct no_copy_t {};
+
+/// For a tag whose slots the user fills, empties or borrows.
+template <class Role>
+binding<Role> user_binding(int place, bool is_lent = false) {
+    return {{.user_place = place, .is_lent = is_lent}};
+}
+
 struct start_event {
     native_event event;
 };
+
+template <class Callable, class Argument>
+flow flow_after(Callable& callable, Argument&& argument) {
+    if constexpr (std::is_same_v<std::remove_cvref_t<std::invoke_result_t<Callable&, Argument>>,
+                                 flow>) {
+        return callable(std::forward<Argument>(argument));
+    } else {
+        static_cast<void>(callable(std::forward<Argument>(argument)));
+        return flow::proceed;
+    }
+}
 
 // In these three, `Callable` is a reference where the user passed an lvalue.
 template <class Callable>
 struct progress_call {
     Callable callable;
-    void operator()(const progress& state) { callable(state); }
+    flow operator()(const progress& state) { return detail::flow_after(callable, state); }
 };
 
 template <class T, class Callable>
@@ -55,10 +75,12 @@ class callable_sink final : public byte_sink {
 public:
     explicit callable_sink(Callable&& callable) : callable_(std::forward<Callable>(callable)) {}
 
-    void write(const char* from, std::size_t bytes, const stop_flag&) override {
-        call_user([&] {
-            callable_(std::span<const T>(reinterpret_cast<const T*>(from), bytes / sizeof(T)));
-        });
+    bool write(const char* from, std::size_t bytes, const stop_flag&) override {
+        return call_user([&] {
+                   return detail::flow_after(
+                       callable_,
+                       std::span<const T>(reinterpret_cast<const T*>(from), bytes / sizeof(T)));
+               }) != flow::stop;
     }
 
 private:
@@ -66,13 +88,14 @@ private:
 };
 
 template <class Source, class T>
-concept source_of =
-    std::is_base_of_v<byte_source, std::remove_reference_t<Source>> ||
-    (!memory_range<Source> && std::is_invocable_r_v<std::size_t, Source&, std::span<T>>);
+concept source_of = std::is_base_of_v<byte_source, std::remove_reference_t<Source>> ||
+                    (!memory_range<Source> && !typed_view<Source> &&
+                     std::is_invocable_r_v<std::size_t, Source&, std::span<T>>);
 
 template <class Sink, class T>
-concept sink_of = std::is_base_of_v<byte_sink, std::remove_reference_t<Sink>> ||
-                  (!memory_range<Sink> && std::is_invocable_v<Sink&, std::span<const T>>);
+concept sink_of =
+    std::is_base_of_v<byte_sink, std::remove_reference_t<Sink>> ||
+    (!memory_range<Sink> && !typed_view<Sink> && std::is_invocable_v<Sink&, std::span<const T>>);
 
 template <class Range>
 concept owning_temporary = memory_range<Range> && !lasting_range<Range>;
@@ -86,12 +109,35 @@ strided_range bind_range([[maybe_unused]] Range& range, [[maybe_unused]] pitch s
         bound = {reinterpret_cast<char*>(const_cast<wanted*>(detail::data_of(range))),
                  byte_size(std::size(range), sizeof(wanted), "a binding"),
                  byte_size(stride.elements, sizeof(wanted), "a pitch")};
-    else if constexpr (memory_range<given>)
+    else if constexpr (memory_range<given> || typed_view<given>)
         reject<diagnostics::list_of_ranges<Tag, given>>();
     else
         reject<diagnostics::wrong_element_type<Tag, wanted, given>>();
     return bound;
 }
+
+template <class Make>
+std::shared_ptr<callback<view_ptr(view_context&)>> view_maker(Make make) {
+    return std::make_shared<callback<view_ptr(view_context&)>>(
+        callback<view_ptr(view_context&)>(std::move(make)));
+}
+
+template <class Tag, bool Writes, class View>
+endpoint bind_view([[maybe_unused]] const View& given,
+                   [[maybe_unused]] std::size_t* written = nullptr) {
+    endpoint bound{.written = written};
+    if constexpr (view_of<View, typename Tag::element_type, Writes>)
+        bound.make =
+            view_maker([given](view_context& use) { return detail::make_view(given, use); });
+    else
+        reject<diagnostics::wrong_element_type<Tag, typename Tag::element_type,
+                                               viewed_element<View>>>();
+    return bound;
+}
+
+template <class Argument>
+concept other_binding = !memory_range<Argument> && !typed_view<Argument> &&
+                        !is_sourced_rows<std::remove_cvref_t<Argument>>;
 
 /// Stops the compiler at an argument of `from` or `to` that is no range, and no source or sink for
 /// `Tag`.
@@ -118,6 +164,24 @@ std::shared_ptr<Base> bind_stream(Given&& given) {
     else // Through a `Base*`, so that all types share one instantiation.
         return std::shared_ptr<Base>(static_cast<Base*>(
             new std::conditional_t<is_base, Given, Adaptor>(std::forward<Given>(given))));
+}
+
+template <class Tag, class Rows, class Source>
+endpoint bind_sourced_rows(sourced_rows<Rows, Source> given) {
+    using index = source_index<Source>;
+    struct picked_from {
+        Rows rows;
+        std::size_t width;
+        view_ptr operator()(view_context& use) { return detail::make_rows(rows, width, use); }
+    };
+    endpoint bound{.choice = {given.width, sizeof(index), std::is_signed_v<index>, given.kernel}};
+    if constexpr (!view_of<Rows, typename Tag::element_type, false>)
+        reject<diagnostics::wrong_element_type<Tag, typename Tag::element_type,
+                                               viewed_element<Rows>>>();
+    bound.source = bind_stream<byte_source, callable_source<index, Source>>(
+        std::forward<Source>(given.source));
+    bound.make = view_maker(picked_from{given.rows, given.width});
+    return bound;
 }
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -11,6 +11,9 @@ inline const char* contradiction(const tag_spec& tag, int cuts) {
         return "has a halo or a cut, which only a buffer that is copied in can have";
     if (tag.partial_last && tag.appended)
         return "is appended to, so it has no last item that could be short; drop partial_last";
+    if (tag.partial_last && tag.halo_items() != 0 &&
+        (tag.halo_edge == edge::mirror || tag.halo_edge == edge::wrap))
+        return "may have a short last item, which cannot be mirrored or wrapped; pad the data";
     if (tag.cut && tag.width > 1) return "is cut between elements, so it cannot have a width";
     if (tag.cut && cuts > 1) return "is a second buffer with a cut; the others follow the first";
     if (tag.most_appended != 0 && !tag.appended)

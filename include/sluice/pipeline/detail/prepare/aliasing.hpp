@@ -18,14 +18,22 @@ public:
         bool in_place = false;
         for (const int output : spec_.outputs) {
             const view* const written = tags_[output].out.data.get();
-            for (int tag = 0; written != nullptr && tag < tags_.size(); ++tag) {
+            if (written == nullptr) continue;
+            if (written->contiguous == nullptr && !tags_[output].out.is_plain_range)
+                refuse_overlap_within(*written, "run",
+                                      located_endpoint::name_of(spec_.tags[output], true));
+            for (int tag = 0; tag < tags_.size(); ++tag) {
                 const tag_binding& other = tags_[tag];
-                if (tag != output && other.out.data && share_a_byte(*written, *other.out.data))
-                    refuse_overlap(output, tag, "both are outputs");
-                if (!other.in.data || !share_a_byte(*written, *other.in.data)) continue;
-                in_place = true;
-                if (const char* const reason = why_not_in_place(tag, output))
-                    refuse_overlap(output, tag, reason);
+                if (const auto found = tag > output && other.out.data
+                                           ? find_overlap(*written, other.out.data.get())
+                                           : std::nullopt)
+                    refuse_overlap(output, tag, *other.out.data, *found, "both are outputs");
+                const view* const read =
+                    other.in.picked ? other.in.picked->rows.get() : other.in.data.get();
+                const auto found = read != nullptr ? find_overlap(*written, read) : std::nullopt;
+                in_place = in_place || found;
+                if (const char* const reason = found ? why_not_in_place(tag, output) : nullptr)
+                    refuse_overlap(output, tag, *read, *found, reason);
             }
         }
         return in_place;
@@ -34,6 +42,11 @@ public:
     /// A file that is bound twice is read up to its present size, so that it does not matter what
     /// else moves its position or its end.
     void check_files() const {
+        for (const int output : spec_.outputs)
+            for (const int input : spec_.inputs)
+                if (tags_[output].out.place.inode != 0 && tags_[input].in.place.inode == 0 &&
+                    has_window_in(tags_[input].in, tags_[output].out.place))
+                    refuse_file(output, input, "input");
         for (const int input : spec_.inputs) {
             located_endpoint& in = tags_[input].in;
             for (int tag = 0; in.place.inode != 0 && tag < tags_.size(); ++tag) {
@@ -51,9 +64,29 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse_overlap(int output, int other, const char* reason) const {
-        refuse("run", "the output '%s' overlaps '%s', and %s; give it memory of its own",
-               spec_.tags[output].name.c_str(), spec_.tags[other].name.c_str(), reason);
+    [[noreturn]] void refuse_overlap(int output, int other, const view& others,
+                                     const overlap& found, const char* reason) const {
+        refuse("run", "%s overlaps %s, and %s; give it memory of its own",
+               name_piece(*tags_[output].out.data, found.first,
+                          located_endpoint::name_of(spec_.tags[output], true))
+                   .c_str(),
+               name_piece(others, found.second, format("'%s'", spec_.tags[other].name.c_str()))
+                   .c_str(),
+               reason);
+    }
+
+    static bool has_window_in(const located_endpoint& in, const file_place& written) {
+        const view* const read = in.picked ? in.picked->rows.get() : in.data.get();
+        const random_access* looked_at = nullptr;
+        bool found = false;
+        if (read == nullptr || !read->needs_host ||
+            (!written.replaces && written.position >= written.size))
+            return false;
+        read->for_each_user_piece(0, read->size, [&](const piece& each) {
+            if (each.access != nullptr && std::exchange(looked_at, each.access) != each.access)
+                found = found || each.access->place().is_in_file_of(written);
+        });
+        return found;
     }
 
     [[noreturn]] void refuse_file(int output, int other, const char* role) const {
@@ -79,16 +112,25 @@ private:
     const char* why_not_in_place(int input, int output) const {
         const tag_spec& in = spec_.tags[input];
         const tag_spec& out = spec_.tags[output];
+        if (tags_[input].in.picked) return "its source may pick any row at any time";
         const view& read = *tags_[input].in.data;
         const view& written = *tags_[output].out.data;
         if (!coincide(read, written, 1)) return "they start at different addresses";
-        if (!in.is_chunked() && input == output) return nullptr;
+        if (!in.is_chunked() && input == output)
+            return nullptr; // It is read before the run, and written after.
         if (in.halo_items() != 0)
             return "that has a halo, which would read what a chunk has overwritten";
         if (!in.is_chunked() || !out.is_chunked() || out.appended ||
             in.item_bytes() != out.item_bytes() ||
-            !coincide(read, written, std::min(read.size, written.size)))
+            (tags_[input].in.is_plain_range && tags_[output].out.is_plain_range &&
+             !coincide(read, written, std::min(read.size, written.size))))
             return "their items differ in size";
+        if (!coincide(read, written, std::min(read.size, written.size)) ||
+            !std::equal(read.bounds.begin(), read.bounds.end(), written.bounds.begin(),
+                        written.bounds.end()))
+            return "their pieces differ";
+        if (input != output && (tags_[input].in.no_copy || tags_[output].out.no_copy))
+            return "one is bound with no_copy";
         const bool ordered =
             ordered_in_chunk(spec_.steps.schedule, copy_step(op_kind::copy_in, input),
                              copy_step(op_kind::copy_out, output));

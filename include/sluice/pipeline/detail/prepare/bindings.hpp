@@ -1,6 +1,8 @@
 #pragma once
 
 #include <sluice/pipeline/detail/prepare/aliasing.hpp>
+#include <sluice/pipeline/detail/prepare/each_chunks.hpp>
+#include <sluice/pipeline/detail/prepare/no_copy.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -37,8 +39,10 @@ inline bool may_end_with(const tag_spec& tag, std::size_t rest) noexcept {
 class run_bindings {
 public:
     list<tag_binding> tags;
-    list<std::size_t> missing_bytes; ///< By tag, what the last item lacks, if `items` is known.
-    std::size_t items = unknown_length;
+    list<std::size_t> missing_bytes;    ///< By tag, what the last item lacks, if `items` is known.
+    std::size_t items = unknown_length; ///< In one pass.
+    std::size_t passes = 1;
+    std::optional<each_chunks> each;
     bool overlaps = false;
 
     /// What `build` and `describe` assume: pinned memory, and plenty of it.
@@ -51,9 +55,9 @@ public:
     /// @throws error if the bindings do not fit the pipeline or each other.
     run_bindings(const pipeline_spec& spec, const run_arguments& given) : run_bindings(spec) {
         for (int i = 0; i < spec.inputs.size(); ++i)
-            tags[spec.inputs[i]].in = {spec.tags[spec.inputs[i]], given.inputs[i]};
+            tags[spec.inputs[i]].in = {spec.tags[spec.inputs[i]], given.inputs[i], false};
         for (int i = 0; i < spec.outputs.size(); ++i)
-            tags[spec.outputs[i]].out = {spec.tags[spec.outputs[i]], given.outputs[i]};
+            tags[spec.outputs[i]].out = {spec.tags[spec.outputs[i]], given.outputs[i], true};
         alias_check(spec, tags).check_files();
         bool has_sources = false;
         for (const int tag : spec.inputs) {
@@ -61,19 +65,32 @@ public:
             outputs_are_exact_ =
                 outputs_are_exact_ && tags[tag].in.data && tags[tag].in.source == nullptr;
         }
+        for (int tag = 0; tag < tags.size() && !each; ++tag)
+            if (spec.tags[tag].is_chunked() && tags[tag].bounds() != nullptr)
+                each.emplace(spec, tags);
         for (int tag = 0; tag < tags.size(); ++tag)
-            spec.tags[tag].is_chunked() ? shape_input(tag, has_sources) : measure_fixed(tag);
-        if (spec.is_schedule())
-            items = given.turns;
+            spec.tags[tag].is_chunked() ? shape_buffer(tag, has_sources) : measure_fixed(tag);
+        if (spec.is_schedule() || each)
+            items = each ? each->items : given.turns;
         else if (!has_sources)
             count_items();
+        if (given.passes) repeat(*given.passes);
         counted_as_overlap_ = given.count_as_overlap;
         overlaps = alias_check(spec, tags).check_memory() || counted_as_overlap_;
     }
 
+    /// Of a chunked buffer in a slot for `count` items.
+    std::size_t slot_bytes(int index, bool as_received, std::size_t count) const {
+        const tag_spec& tag = spec_.tags[index];
+        if (as_received && tags[index].in.picked)
+            return tags[index].in.picked->indices.slot_bytes(count);
+        return each && tags[index].bounds() != nullptr ? each->largest_bytes[index]
+                                                       : tag.slot_bytes(count);
+    }
+
     /// Whether `given` has the ranges that are bound, still in memory of the same kinds.
     bool match(const run_arguments& given) const {
-        bool same = given.count_as_overlap == counted_as_overlap_ &&
+        bool same = !given.passes && passes == 1 && given.count_as_overlap == counted_as_overlap_ &&
                     (!spec_.is_schedule() || given.turns == items);
         for (int i = 0; same && i < spec_.inputs.size(); ++i)
             same = tags[spec_.inputs[i]].in.matches(given.inputs[i]);
@@ -124,16 +141,43 @@ private:
         return bound.items == lead.items ? bound.items * item - data.size : 0;
     }
 
-    void shape_input(int index, bool has_sources) {
+    void repeat(std::size_t count) {
+        passes = count;
+        for (int index = 0; index < tags.size(); ++index) {
+            const char* const name = spec_.tags[index].name.c_str();
+            if (is_in_order(tags[index].in.way) || tags[index].in.source != nullptr)
+                refuse("passes",
+                       "'%s' is read in order, like a source, so it can be read only once; bind a "
+                       "range, or a window of a file",
+                       name);
+            if (spec_.tags[index].is_chunked() && tags[index].out.data)
+                refuse("passes",
+                       "each pass would overwrite the output '%s'; bind it to a sink, or lend it "
+                       "by start_prefetch",
+                       name);
+        }
+    }
+
+    void shape_buffer(int index, bool has_sources) {
         const tag_spec& tag = spec_.tags[index];
         located_endpoint& in = tags[index].in;
-        if (!in.data) return;
-        if (!may_end_with(tag, in.data->size % tag.item_bytes()))
+        if (const char* const reason = in.no_copy || tags[index].out.no_copy
+                                           ? why_copied(spec_, index, tags[index])
+                                           : nullptr)
+            refuse("run", "'%s' cannot be bound with no_copy, as %s", tag.name.c_str(), reason);
+        if (in.data && !each && !may_end_with(tag, in.data->size % tag.item_bytes()))
             refuse_broken_item(tag, in.data->size % tag.item_bytes());
         // Only what the host can read in place, and where it alone ends chunks, is cut in place.
-        if (tag.cut && (has_sources || in.way == path::device ||
-                        in.data->contiguous != in.range.data || in.source != nullptr))
+        if (in.data && tag.cut &&
+            (has_sources || in.data->has_device ||
+             (in.data->contiguous == nullptr && in.data->size != 0)))
             in.way = path::sequential;
+        if (is_in_order(in.way) && tag.halo_items() != 0 && tag.halo_edge == edge::wrap)
+            refuse("run",
+                   "the halo of '%s' wraps, which needs the data's end at its start; bind a range "
+                   "or a regular file",
+                   tag.name.c_str());
+        if (!in.data) return;
         tags[index].with_halo =
             tag.halo_items() == 0
                 ? in.data

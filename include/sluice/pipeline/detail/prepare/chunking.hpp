@@ -77,6 +77,14 @@ inline int choose_depth(int steps, bool has_host_steps, bool has_host_stages,
     return has_host_steps ? 8 : std::min(8, std::max(4, steps + 1));
 }
 
+/// Where a chunk's size is the user's, so is the cost of a slot. Large ones get no more than the
+/// overlap needs: one being staged, one crossing the link, one in use, and one since their times
+/// differ.
+inline int limit_depth(int usual, std::size_t slot_bytes) noexcept {
+    return static_cast<int>(std::clamp<std::size_t>(64 * mib / std::max<std::size_t>(1, slot_bytes),
+                                                    4, std::max(4, usual)));
+}
+
 /// Below this many bytes in the busier direction, mapping is chosen where it is allowed: it saves
 /// two copies' latency. Above it, which route wins depends on the host, and `tune` finds out.
 inline constexpr std::size_t most_bytes_mapped_by_default = 8 * mib;

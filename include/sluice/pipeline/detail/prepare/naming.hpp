@@ -35,6 +35,7 @@ constexpr operation_words words_for(operation what) {
     case operation::download:
     case operation::to_host: return {"copy_out", "download", activity::copy_out};
     case operation::fetch_count: return {"count", "counts", activity::bookkeeping};
+    case operation::lend: return {"lend", "user", activity::sink};
     case operation::host_stage: return {nullptr, "host", activity::host_stage};
     case operation::stage_in: return {"stage_in", "staging in", activity::staging};
     case operation::stage_out: return {"stage_out", "staging out", activity::staging};

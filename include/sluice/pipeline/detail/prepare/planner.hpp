@@ -81,8 +81,9 @@ public:
         memory_.add_objects(made->memory, made->chosen.depth);
         // A pipeline that runs again makes all its events now, so that a longer run makes none.
         const std::size_t items = made->bindings.items;
-        const std::size_t chunks =
-            spec_.runs_once || items == 0 ? divide_up(items, made->capacity()) : SIZE_MAX;
+        const std::size_t chunks = (spec_.runs_once || items == 0) && !made->bindings.each
+                                       ? divide_up(items, made->capacity())
+                                       : SIZE_MAX;
         steps_.events.provide(made->routed.graph,
                               static_cast<int>(std::min<std::size_t>(chunks, made->ring())),
                               spec_.devices, true);
@@ -96,14 +97,15 @@ public:
             if (each.on_host) return false;
         for (const stage_spec& stage : spec_.stages)
             if (!stage.touches_once || stage.replay) return false;
-        return !bindings.overlaps;
+        return !bindings.overlaps && !bindings.each;
     }
 
 private:
     const options& options_for(const run_bindings& bindings) {
         if (!tuned_for_) return requested_;
         const routed_plan& routed = route_for(bindings, requested_);
-        const bool suits = tuned_for_->least_items <= bindings.items &&
+        const bool suits = bindings.each.has_value() == (requested_.chunk_items == 0) &&
+                           tuned_for_->least_items <= bindings.items &&
                            bindings.items <= tuned_for_->most_items &&
                            routed.has_host_steps == tuned_for_->has_host_steps &&
                            routed.is_mapped == (requested_.route == route::mapped);
@@ -132,6 +134,13 @@ private:
         chosen.streams = streams_;
         chosen.depth = depth_for(routed, wanted);
         chunk_problem problem = measure(items, &routed);
+        const std::optional<each_chunks>& each = made->bindings.each;
+        if (each && wanted.chunk_items != 0)
+            refuse("run", "each makes every piece a chunk, so it does not go with chunk_items; "
+                          "leave that at 0, or bind joined");
+        if (each) chosen.chunk_items = std::max<std::size_t>(1, each->most_items);
+        if (wanted.depth == 0 && (each || routed.lend_step != none))
+            chosen.depth = limited_depth(*made, problem);
         problem.memory_bytes = device_bytes_ / 8 / static_cast<std::size_t>(chosen.depth);
         if (chosen.chunk_items == 0) chosen.chunk_items = choose_chunk(problem);
         if (spec_.runs_once && wanted.depth == 0)
@@ -139,15 +148,30 @@ private:
                 std::min<std::size_t>(chosen.depth, items / chosen.chunk_items + 1));
 
         const bool exact =
-            wanted.chunk_items != 0 || spec_.runs_once || wanted.debug.shake_seed != 0;
+            wanted.chunk_items != 0 || each || spec_.runs_once || wanted.debug.shake_seed != 0;
         // Empty ranges do not say what memory is to come.
         if (allocates)
             allocate(*made, wanted,
-                     items == 0 ? 0
-                     : exact    ? chosen.chunk_items
-                                : largest_chunk(problem),
+                     items == 0 && !each ? 0
+                     : exact             ? chosen.chunk_items
+                                         : largest_chunk(problem),
                      problem.slot_bytes);
         return made;
+    }
+
+    int limited_depth(const prepared_run& run, const chunk_problem& problem) const {
+        const std::size_t items =
+            run.capacity() != 0 ? run.capacity() : largest_host_chunk_bytes / problem.link_bytes;
+        std::size_t slot_bytes = 0;
+        for (int tag = 0; tag < spec_.tags.size(); ++tag)
+            slot_bytes +=
+                spec_.tags[tag].is_chunked() ? run.bindings.slot_bytes(tag, false, items) : 0;
+        const int devices = spec_.devices.size();
+        // Pieces differ in size, so more slots keep the link busy. A loop gains nothing from them.
+        const int usual = run.routed.host_stages != 0    ? run.chosen.depth / devices
+                          : run.routed.lend_step != none ? 0
+                                                         : 16;
+        return limit_depth(usual, slot_bytes / (run.routed.lend_step != none ? 1 : 4)) * devices;
     }
 
     /// Makes slots with `room` for so many items. Where they do not fit, what the user left open
@@ -155,16 +179,24 @@ private:
     void allocate(prepared_run& run, const options& wanted, std::size_t room,
                   std::size_t item_bytes) {
         for (options& chosen = run.chosen;;) {
-            const bool chunk_may_shrink = wanted.chunk_items == 0 && room > 1;
+            const bool chunk_may_shrink = wanted.chunk_items == 0 && room > 1 && !run.bindings.each;
             const bool depth_may_shrink = wanted.depth == 0 && chosen.depth > spec_.devices.size();
             try {
                 run.memory = memory_.arrange(run.routed, run.bindings, chosen.depth, room,
                                              !chunk_may_shrink && !depth_may_shrink);
                 return;
             } catch (const error& cause) {
-                if (cause.kind() != error_kind::out_of_memory ||
-                    (!chunk_may_shrink && !depth_may_shrink))
-                    throw;
+                if (cause.kind() != error_kind::out_of_memory) throw;
+                if (!chunk_may_shrink && !depth_may_shrink)
+                    throw error(
+                        run.bindings.each
+                            ? format("%s: each of %d slots must hold %s; split it, or lower depth",
+                                     cause.what(), chosen.depth,
+                                     each_chunks::name_largest(spec_, run.bindings.tags).c_str())
+                            : format("%s: they are for %d slots of %zu items, so lower chunk_items "
+                                     "or depth",
+                                     cause.what(), chosen.depth, room),
+                        cause.code(), cause.operation(), cause.where());
             }
             if (room > chosen.chunk_items)
                 room = chosen.chunk_items;

@@ -12,7 +12,9 @@ public:
         list<tag_route> wanted(spec.tags.size());
         for (int tag = 0; tag < wanted.size(); ++tag)
             if (const tag_binding& bound = bindings.tags[tag]; spec.tags[tag].is_chunked())
-                wanted[tag] = {bound.in.way, bound.out.way, mapped && can_map(spec, tag, bound)};
+                wanted[tag] = {bound.in.way, bound.out.way, mapped && can_map(spec, tag, bound),
+                               bound.in.no_copy || bound.out.no_copy,
+                               bound.in.picked ? bound.in.picked->way : path::unbound};
         for (const std::unique_ptr<routed_plan>& known : plans_)
             if (std::equal(wanted.begin(), wanted.end(), known->routes.begin())) return *known;
         auto made = std::make_unique<routed_plan>();
@@ -28,6 +30,8 @@ private:
         const tag_spec& tag = spec.tags[index];
         if (tag.copied_in == tag.copied_out || tag.appended || tag.halo_items() != 0) return false;
         const located_endpoint& end = tag.copied_in ? bound.in : bound.out;
+        if (end.way == path::lent || end.way == path::mixed || end.picked || end.no_copy)
+            return false;
         if (end.data && is_direct(end.way) &&
             (end.data->contiguous == nullptr || end.data->where.kind == memory_kind::managed))
             return false;

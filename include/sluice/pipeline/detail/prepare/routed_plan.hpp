@@ -35,6 +35,11 @@ constexpr int buffer_of(int tag, part which) {
     return tag * parts_per_tag + static_cast<int>(which);
 }
 
+constexpr memory_kind space_of(part which) {
+    return which == part::device || which == part::device_count ? memory_kind::device
+                                                                : memory_kind::pinned;
+}
+
 enum class operation {
     nothing,
     kernel,
@@ -44,6 +49,7 @@ enum class operation {
     receive,     ///< From the received part to the device part.
     to_host,     ///< From the device part.
     fetch_count, ///< Of appended elements.
+    lend,        ///< The user's work on the device parts of the outputs that are lent.
 
     host_stage,
     stage_in,  ///< From the binding to the host part.
@@ -56,7 +62,7 @@ enum class operation {
 struct routed_step {
     operation what = operation::nothing;
     int subject = none;  ///< A tag, or for a stage its step in the declared plan.
-    bool is_fed = false; ///< A live feed's user does it.
+    bool is_fed = false; ///< The user of a feed or a prefetch does it.
 
     bool is_on_host() const noexcept {
         return is_staging() || what == operation::host_stage || what == operation::read ||
@@ -74,6 +80,9 @@ struct tag_route {
     path out = path::unbound;
     bool mapped = false; ///< Kernels get the binding, or the host part, for the device part.
 
+    bool no_copy = false;          ///< The binding is the device part.
+    path gathered = path::unbound; ///< Of the rows that the indices of a source pick.
+
     bool operator==(const tag_route&) const = default;
 };
 
@@ -86,6 +95,7 @@ struct routed_plan {
     list<bool> used{}; ///< For each buffer, whether a step touches it.
     list<part> home{}; ///< For each tag, where its value is between chunks.
     int read_step = none;
+    int lend_step = none;
     int last_staging_step = none;
     int host_stages = 0;
     int sinks = 0;
@@ -93,6 +103,7 @@ struct routed_plan {
 
     bool is_mapped = false;
 
+    bool has_feed() const noexcept { return read_step != none && steps[read_step].is_fed; }
     bool has_staging() const noexcept { return last_staging_step != none; }
 };
 

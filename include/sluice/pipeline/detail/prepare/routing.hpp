@@ -23,17 +23,21 @@ public:
             if (spec.tags[tag].appended) ensure_count(tag);
             if (outlives_chunk(tag)) ensure(tag, result.home[tag]);
         }
+        add_lend_step();
         // Without its copies, a mapped plan has no place for the declared waits.
         for (int i = 0; i < main_steps.size() && !result.is_mapped; ++i)
             for (const step_wait& wait : declared_.steps[i].waits)
-                plan_.steps[main_steps[i]].waits.push_back(
-                    {main_steps[wait.step], wait.of,
-                     wait.protects == none ? none : buffer_of(wait.protects, part::device)});
+                if (main_steps[i] != none && main_steps[wait.step] != none)
+                    plan_.steps[main_steps[i]].waits.push_back(
+                        {main_steps[wait.step], wait.of,
+                         wait.protects == none ? none : buffer_of(wait.protects, part::device)});
         infer_waits(plan_);
         if (!check_plan(plan_).accepted())
             refuse("run", "the steps added for these kinds of memory fail the proof; this is a bug "
                           "in sluice, so please report it");
         result.graph = step_graph(plan_);
+        if (result.lend_step != none) result.graph.nodes[result.lend_step].is_foreign = true;
+        refuse_ordered_takes();
     }
 
 private:
@@ -47,6 +51,7 @@ private:
         bool on_device = false;
         bool on_host = false;
         bool counted = false;
+        bool is_lent = false;
     };
 
     bool outlives_chunk(int tag) const {
@@ -92,6 +97,11 @@ private:
 
     /// Gives the latest step an access.
     void touch(int tag, part which, access_mode mode) {
+        if (tags_[tag].is_lent && which == part::device && mode != access_mode::read &&
+            result_.lend_step == none)
+            refuse("start_prefetch",
+                   "'%s' is overwritten after its copy_out, so it cannot be lent; copy it out last",
+                   spec_.tags[tag].name.c_str());
         plan_.steps.back().accesses.push_back({buffer_of(tag, which), mode});
         result_.used[buffer_of(tag, which)] = true;
     }
@@ -148,7 +158,10 @@ private:
                 touch(tag, part::read_turn, access_mode::update);
             }
             if (way == path::fed) result_.steps.back() = {operation::read, tag, true};
-            touch(tag, is_used_before_copy_in(tag) ? part::received : part::host,
+            touch(tag,
+                  result_.routes[tag].gathered != path::unbound || is_used_before_copy_in(tag)
+                      ? part::received
+                      : part::host,
                   access_mode::write);
         }
     }
@@ -161,7 +174,33 @@ private:
         return false;
     }
 
-    /// Returns the step that stands for the declared one; `none` for a copy that mapping removes.
+    // It comes last and may write, so that nothing but the slot's next chunk waits for the user.
+    void add_lend_step() {
+        for (const int tag : spec_.outputs) {
+            if (!tags_[tag].is_lent) continue;
+            if (result_.lend_step == none) result_.lend_step = add(operation::lend, tag);
+            result_.steps.back().is_fed = true;
+            touch(tag, part::device, access_mode::update);
+        }
+    }
+
+    /// A feed's outputs are taken together, so none may have to wait until another has been.
+    void refuse_ordered_takes() const {
+        const auto is_taken = [&](int step) {
+            return result_.steps[step].is_fed && result_.steps[step].what == operation::write;
+        };
+        for (int later = 0; later < result_.steps.size(); ++later)
+            for (int earlier = 0; is_taken(later) && earlier < later; ++earlier)
+                if (is_taken(earlier) && ordered_in_chunk(plan_, earlier, later))
+                    refuse("start_feed",
+                           "'%s' is not ready before '%s' has been taken; overwrite no output "
+                           "after its copy_out",
+                           spec_.tags[result_.steps[later].subject].name.c_str(),
+                           spec_.tags[result_.steps[earlier].subject].name.c_str());
+    }
+
+    /// Returns the step that stands for the declared one; `none` for a copy that mapping or lending
+    /// removes.
     int route_step(int index) {
         const step_origin& origin = spec_.steps.origins[index];
         const int lane = declared_.steps[index].lane;
@@ -173,24 +212,31 @@ private:
 
     int route_copy_in(int tag, int index, int lane) {
         const tag_route& route = result_.routes[tag];
-        const bool for_host = route.in != path::device && host_is_next(tag, index + 1);
+        const bool is_picked = route.gathered != path::unbound;
+        const path way = is_picked ? route.gathered : route.in;
+        const auto add_reader = [&](operation what, int on_lane, part target) {
+            const int step = add(what, tag, on_lane);
+            if (is_picked || what == operation::receive)
+                touch(tag, part::received, access_mode::read);
+            touch(tag, target, access_mode::write);
+            return step;
+        };
         now_at(tag, part::device);
-        if (result_.used[buffer_of(tag, part::received)]) {
-            const int step = add(operation::receive, tag, lane);
-            touch(tag, part::received, access_mode::read);
-            touch(tag, part::device, access_mode::write);
+        if (route.no_copy) return add_reader(operation::nothing, lane, part::device);
+        if (!is_picked && result_.used[buffer_of(tag, part::received)])
+            return add_reader(operation::receive, lane, part::device);
+        if (way == path::mixed) {
+            add_reader(operation::stage_in, none, part::host);
+            const int step = add_reader(operation::upload, lane, part::device);
+            touch(tag, part::host, access_mode::read);
             return step;
         }
-        if (is_direct(route.in) && !for_host) {
-            if (route.mapped) return none;
-            const int step = add(operation::upload, tag, lane);
-            touch(tag, part::device, access_mode::write);
-            return step;
-        }
+        const bool for_host = way != path::device && host_is_next(tag, index + 1);
+        if (is_direct(way) && !for_host)
+            return route.mapped ? none : add_reader(operation::upload, lane, part::device);
         int step = none;
-        if (!is_in_order(route.in)) {
-            step = add(operation::stage_in, tag, for_host ? lane : none);
-            touch(tag, part::host, access_mode::write);
+        if (!is_in_order(way)) {
+            step = add_reader(operation::stage_in, for_host ? lane : none, part::host);
         } else if (for_host) {
             step = add(operation::nothing, none, lane);
             plan_.steps[step].on_host = true;
@@ -203,24 +249,46 @@ private:
 
     int route_copy_out(int tag, int lane) {
         const tag_route& route = result_.routes[tag];
+        if (route.out == path::lent) return route_lent(tag, lane);
         if (spec_.tags[tag].appended) ensure_count(tag);
         if (route.mapped && is_direct(route.out)) return none;
-        if (route.out == path::device || (route.out == path::pinned && tags_[tag].on_device)) {
+        int fetch = none;
+        if (route.out == path::device || route.out == path::mixed ||
+            (route.out == path::pinned && tags_[tag].on_device)) {
             ensure(tag, part::device);
-            const int step = add(operation::download, tag, lane);
+            fetch = add(route.no_copy ? operation::nothing : operation::download, tag, lane);
             touch_counted(tag, part::device, access_mode::read);
-            return step;
+            if (route.out != path::mixed) return fetch;
+            touch(tag, part::host, access_mode::write);
+            now_at(tag, part::device);
+        } else if (!route.mapped && !tags_[tag].on_host) {
+            fetch = transfer(tag, part::host, lane);
         }
-        const int fetch =
-            route.mapped || tags_[tag].on_host ? none : transfer(tag, part::host, lane);
-        const bool in_order = is_in_order(route.out);
-        const int drain = add(in_order ? operation::write : operation::stage_out, tag,
-                              fetch == none && !route.mapped ? lane : none);
+        const bool shares_lane =
+            fetch == none && !route.mapped && !(route.out == path::fed && fed_outputs() > 1);
+        const int drain = add(is_in_order(route.out) ? operation::write : operation::stage_out, tag,
+                              shares_lane ? lane : none);
         result_.steps.back().is_fed = route.out == path::fed;
         result_.sinks += route.out == path::sequential ? 1 : 0;
         touch_counted(tag, part::host, access_mode::read);
-        if (in_order) touch(tag, part::write_turn, access_mode::update);
-        return fetch == none ? drain : fetch;
+        if (is_in_order(route.out)) touch(tag, part::write_turn, access_mode::update);
+        return fetch == none ? (shares_lane || route.out != path::fed ? drain : none) : fetch;
+    }
+
+    std::ptrdiff_t fed_outputs() const {
+        return std::count_if(result_.routes.begin(), result_.routes.end(),
+                             [](const tag_route& route) { return route.out == path::fed; });
+    }
+
+    int route_lent(int tag, int lane) {
+        if (spec_.tags[tag].appended)
+            refuse("start_prefetch",
+                   "'%s' is appended to, so it cannot be lent; bind it to a sink or a range",
+                   spec_.tags[tag].name.c_str());
+        ensure(tag, part::device);
+        tags_[tag].is_lent = true;
+        // Waits that the user wrote may guard more than is declared.
+        return spec_.declared.how == style::manual ? add(operation::nothing, none, lane) : none;
     }
 
     int route_stage(int index) {

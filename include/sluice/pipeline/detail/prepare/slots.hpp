@@ -67,13 +67,13 @@ public:
         for (int tag = 0; tag < spec_.tags.size() && !spec_.is_schedule(); ++tag)
             for (const part_spec& each : every_part)
                 if (each.has_memory && needs_memory(routed, tag, each.which))
-                    place_part(table, bindings.tags[tag], tag, each.which, depth, items);
-        allocate(depth, items, free_first);
+                    place_part(table, bindings, tag, each.which, depth, items);
+        for (int i = 0; i < arenas_.size(); ++i)
+            arenas_[i].reserve(stream_for(i), spec_.pool, free_first);
         for (slot_table::place& each : table.all())
             if (each.arena != none) each.data = arenas_[each.arena].at(each.region);
         if (char* const pinned = arenas_.back().base(); routed.is_mapped && pinned != nullptr)
-            table.pinned_shift =
-                static_cast<char*>(strided_range{pinned, 1}.locate().device_address) - pinned;
+            table.pinned_shift = static_cast<char*>(locate(pinned, 1).device_address) - pinned;
         return table;
     }
 
@@ -110,21 +110,25 @@ private:
 
     bool needs_memory(const routed_plan& routed, int index, part which) const {
         const tag_spec& tag = spec_.tags[index];
-        if (tag.kind == tag_kind::label || tag.kind == tag_kind::per_slot) return false;
+        if (tag.kind == tag_kind::label || tag.kind == tag_kind::per_slot ||
+            routed.routes[index].no_copy)
+            return false;
         return routed.used[buffer_of(index, which)] ||
                (!tag.is_chunked() && which == routed.home[index]);
     }
 
-    void place_part(slot_table& table, const tag_binding& bound, int index, part which, int depth,
-                    std::size_t items) {
+    void place_part(slot_table& table, const run_bindings& bindings, int index, part which,
+                    int depth, std::size_t items) {
         const tag_spec& tag = spec_.tags[index];
-        const bool on_host =
-            which == part::host || which == part::received || which == part::host_count;
+        const tag_binding& bound = bindings.tags[index];
+        const bool on_host = space_of(which) == memory_kind::pinned;
         const bool is_count = which == part::device_count || which == part::host_count;
         const std::size_t look_ahead = tag.cut && on_host ? tag.element_bytes : 0;
-        const std::size_t bytes = is_count           ? sizeof(appended_count)
-                                  : tag.is_chunked() ? tag.slot_bytes(items) + look_ahead
-                                                     : bound.fixed_bytes;
+        const std::size_t bytes =
+            is_count ? sizeof(appended_count)
+            : tag.is_chunked()
+                ? bindings.slot_bytes(index, which == part::received, items) + look_ahead
+                : bound.fixed_bytes;
         int copies = depth;
         if (tag.kind == tag_kind::state) copies = 1;
         if (tag.kind == tag_kind::constant) copies = on_host ? 1 : devices();
@@ -136,24 +140,12 @@ private:
             slot_table::place& place = table.at(index, which, slot);
             if (slot >= copies)
                 place = table.at(index, which, slot % copies);
-            else if (constant != nullptr && constant->where.kind == memory_kind::device &&
+            else if (constant != nullptr && constant->contiguous != nullptr &&
+                     constant->where.kind == memory_kind::device &&
                      constant->where.device == spec_.devices[arena])
                 place.data = constant->contiguous; // It is used where it is.
             else
                 place = {nullptr, bytes, arena, arenas_[arena].place(bytes, index, tag.alignment)};
-        }
-    }
-
-    void allocate(int depth, std::size_t items, bool free_first) {
-        try {
-            for (int i = 0; i < arenas_.size(); ++i)
-                arenas_[i].reserve(stream_for(i), spec_.pool, free_first);
-        } catch (const error& cause) {
-            if (cause.kind() != error_kind::out_of_memory) throw;
-            throw error(
-                format("%s: they are for %d slots of %zu items, so lower chunk_items or depth",
-                       cause.what(), depth, items),
-                cause.code(), cause.operation(), cause.where());
         }
     }
 

@@ -8,20 +8,19 @@ namespace SLUICE_NAMESPACE::detail {
 class view_source final : public byte_source {
 public:
     explicit view_source(const view& data) : data_(data) {
-        if (data.where.kind == memory_kind::device || data.where.kind == memory_kind::managed)
-            stream_.emplace();
+        if (data.has_device) stream_.emplace();
     }
 
     std::size_t read(char* to, std::size_t bytes, const stop_flag&) override {
-        const transfer copy{&data_, offset_, std::min(bytes, data_.size - offset_), to};
-        offset_ += copy.bytes;
-        if (!stream_) {
-            copy.stage_whole();
-            return copy.bytes;
-        }
-        copy.enqueue(*stream_);
+        const staged_stretch from{&data_, offset_,           std::min(bytes, data_.size - offset_),
+                                  to,     direction::inward, !stream_};
+        offset_ += from.bytes;
+        from.stage_whole();
+        if (!stream_) return from.bytes;
+        const memory_view slot(to, from.bytes, {memory_kind::pinned, 0, to});
+        enqueue_transfer(*stream_, {&slot, 0, from.bytes}, from);
         require(drain(*stream_), "copy");
-        return copy.bytes;
+        return from.bytes;
     }
 
     bool unread(std::string_view) override { return true; }
@@ -50,10 +49,20 @@ public:
                     access.buffer == buffer_of(tag, part_) && access.mode != access_mode::read ? 1
                                                                                                : 0;
         carries_from_slot_ = writers == 1 && run.chosen.depth > 1;
+        if (this->tag().halo_edge == edge::mirror &&
+            this->tag().halo_before >= run.capacity() + this->tag().halo_after)
+            refuse("run",
+                   "the mirrored halo of '%s' reaches past the first chunk of its source; raise "
+                   "chunk_items",
+                   this->tag().name.c_str());
     }
 
     int index() const noexcept { return index_; }
-    const tag_spec& tag() const noexcept { return run_.spec.tags[index_]; }
+    /// What arrives: the buffer's items, or the indices of their rows.
+    const tag_spec& tag() const noexcept {
+        const located_endpoint& bound = run_.bindings.tags[index_].in;
+        return bound.picked ? bound.picked->indices : run_.spec.tags[index_];
+    }
     /// Null for the input of a feed.
     byte_source* source() const noexcept { return source_; }
 
@@ -93,6 +102,8 @@ public:
     std::size_t available_items() const noexcept {
         const std::size_t bytes = filled_ - lead_;
         if (ended_) return broken_bytes() != 0 ? bytes / item_ : divide_up(bytes, item_);
+        if (tag().halo_edge == edge::mirror && !has_begun_ && bytes / item_ <= tag().halo_before)
+            return 0;
         return bytes / item_ - std::min(bytes / item_, tag().halo_after);
     }
 
@@ -120,7 +131,10 @@ public:
         if (chunk.items != 0 && tag().halo_items() != 0) pad(chunk, taken, data);
         carry_ = {slot_ + taken, lead_ + data - taken};
         if (!carries_from_slot_) carry_ = saved_.assign(carry_);
-        return chunk.items * item_ - taken;
+        has_begun_ = has_begun_ || chunk.items != 0;
+        const located_endpoint& bound = run_.bindings.tags[index_].in;
+        return (chunk.items * item_ - taken) / tag().element_bytes *
+               (bound.picked ? bound.picked->row_bytes : tag().element_bytes);
     }
 
 private:
@@ -136,10 +150,10 @@ private:
     void pad(const chunk_extent& chunk, std::size_t taken, std::size_t data) {
         const auto padding = [&](char* first, std::size_t bytes, std::size_t offset,
                                  std::size_t count, char* to) {
-            const strided_view known(first, bytes);
+            const memory_view known(first, bytes);
             const padded_view padded(known, item_, tag().halo_before, tag().halo_after,
                                      tag().halo_edge);
-            transfer{&padded, offset, count, to}.stage_whole();
+            staged_stretch{&padded, offset, count, to}.stage_whole();
         };
         if (chunk.offset == 0) padding(slot_ + lead_, data, 0, lead_, slot_);
         const std::size_t wanted = taken + tag().halo_after * item_;
@@ -167,6 +181,7 @@ private:
     char* slot_ = nullptr;
     std::size_t filled_ = 0;
     bool carries_from_slot_ = false;
+    bool has_begun_ = false;
     bool ended_ = false;
 };
 

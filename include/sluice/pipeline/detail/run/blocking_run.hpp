@@ -20,21 +20,16 @@ protected:
 /// Issues all of a run on the calling thread, and tells the listener as chunks complete.
 inline void issue_all(pipeline_run& run, event_count& changes, const progress_listener& listener,
                       const run_control* control) {
-    const std::size_t items = run.prepared().bindings.items;
+
     std::size_t reported = 0;
     for (backoff idle;;) {
         const std::uint32_t seen = changes.epoch();
         if (control != nullptr && control->hurried.load() && !listener.call) run.stop_pacing();
         if (control != nullptr && control->cancelled.load()) run.cancel();
         const bool moved = run.advance();
-        // The last call comes when all is done.
         if (listener.call &&
-            std::exchange(reported, run.complete_chunks()) != run.complete_chunks() &&
-            reported != run.chunks().total()) {
-            run.leave_step();
-            (*listener.call)({run.chunks().items_before(reported),
-                              items == unknown_length ? 0 : items, run.seconds(), false});
-        }
+            std::exchange(reported, run.complete_chunks()) != run.complete_chunks())
+            run.tell(listener, reported);
         if (run.all_issued() && (!listener.call || reported == run.chunks().total())) return;
         if (moved || run.help())
             idle.reset();
@@ -56,12 +51,7 @@ inline run_report run_to_end(core& pipeline, const run_arguments& given,
         if (control != nullptr && streams_suffice) control->all_issued();
         const run_report report = run.finish();
         if (control != nullptr && !streams_suffice) control->all_issued();
-        const std::size_t total = prepared.bindings.items != unknown_length
-                                      ? prepared.bindings.items
-                                  : report.cancelled ? 0
-                                                     : report.items;
-        if (given.on_progress.call)
-            (*given.on_progress.call)({report.items, total, report.seconds, true});
+        run.tell(given.on_progress, report);
         return report;
     } catch (...) {
         run.fail();

@@ -13,11 +13,11 @@ public:
 
     void issue(int step, const chunk_extent& chunk) const {
         const int tag = run_.routed.steps[step].subject;
-        device_step work{{step, chunk.index}, chunks_.total()};
+        device_step work{{step, chunk.number}, chunks_.total()};
         if (issuer_.is_shaking()) work.poisoned = first_touched(step, chunk.slot);
-        const auto move = [&](const transfer& copy) {
-            work.what.bytes = copy.bytes;
-            issuer_.issue(work, [&](stream_ref on) { copy.enqueue(on); });
+        const auto move = [&](const staged_stretch& bound, char* buffer) {
+            work.what.bytes = bound.bytes;
+            issuer_.issue(work, [&](stream_ref on) { enqueue_transfer(on, bound, buffer); });
         };
         const auto move_in_slot = [&](part from, part to, std::size_t bytes) {
             work.what.bytes = bytes;
@@ -27,8 +27,11 @@ public:
         };
         switch (run_.routed.steps[step].what) {
         case operation::kernel: return issue_stage(work, tag, chunk);
-        case operation::upload: return move(chunks_.inward(tag, part::device, chunk));
-        case operation::download: return move(chunks_.outward(tag, part::device, chunk));
+        case operation::upload:
+            return move(chunks_.inward(tag, chunk, false), run_.at(tag, part::device, chunk.slot));
+        case operation::download:
+            return move(chunks_.outward(tag, chunk, false),
+                        run_.payload(tag, part::device, chunk.slot));
         case operation::to_device:
             return move_in_slot(part::host, part::device, chunks_.span_bytes(tag, chunk));
         case operation::receive:
@@ -47,7 +50,8 @@ private:
         const stage_call call(run_, chunks_, declared_step, chunk);
         bool replays = run_.spec.stage_at(declared_step).replay && chunk.items == run_.capacity();
         for (const buffer_access& access : accesses)
-            replays = replays && chunks_.missing_bytes(access.buffer, chunk) == 0;
+            replays = replays && chunks_.missing_bytes(access.buffer, chunk) == 0 &&
+                      !run_.routed.routes[access.buffer].no_copy;
         if (replays) work.replay = graph_key{declared_step, chunk.slot, 0, call.frozen()};
         issuer_.issue(work, [&](stream_ref on) {
             for (const buffer_access& access : accesses)

@@ -2,15 +2,14 @@
 
 // Constants, states and partials: what is copied once a run, and not once a chunk.
 
-#include <sluice/engine/transfer.hpp>
-#include <sluice/pipeline/detail/prepare/prepared_run.hpp>
+#include <sluice/pipeline/detail/core.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
 /// Whether the host itself reads any of them, so that streams alone cannot order it.
 inline bool host_reads_fixed_values(const prepared_run& run) noexcept {
     return std::any_of(run.spec.inputs.begin(), run.spec.inputs.end(), [&](int tag) {
-        return !run.spec.tags[tag].is_chunked() && run.bindings.tags[tag].in.way == path::staged;
+        return !run.spec.tags[tag].is_chunked() && !is_direct(run.bindings.tags[tag].in.way);
     });
 }
 
@@ -19,12 +18,26 @@ inline bool has_last_values(const prepared_run& run) noexcept {
                        [&](int tag) { return !run.spec.tags[tag].is_chunked(); });
 }
 
+/// Copies between a binding and the pipeline's own `memory`. The copy of a short range is left to
+/// CUDA.
+inline void copy_fixed_value(core& pipeline, const prepared_run& run, stream_ref on,
+                             const view& bound, char* memory, memory_kind space, direction way) {
+    const memory_view own(memory, bound.size,
+                          {space, on.device(), space == memory_kind::pageable ? nullptr : memory});
+    const view& to = way == direction::inward ? own : bound;
+    const view& from = way == direction::inward ? bound : own;
+    if ((bound.contiguous != nullptr && bound.size < 4 * mib) ||
+        !(copy_engine::stages(to) || copy_engine::stages(from)))
+        return enqueue_transfer(on, {&to, 0, to.size}, {&from, 0, to.size});
+    if (!pipeline.copier) pipeline.copier = std::make_unique<copy_engine>(run.chosen.threads);
+    pipeline.copier->copy(on, to, from);
+}
+
 /// Enqueues their first values on each device's first stream. False if there are none.
-inline bool enqueue_first_values(const prepared_run& run, const lane_streams& streams) {
+inline bool enqueue_first_values(core& pipeline, const prepared_run& run) {
     bool any = false;
     for (int index = 0; index < run.spec.tags.size(); ++index) {
         const tag_spec& tag = run.spec.tags[index];
-        const tag_binding& bound = run.bindings.tags[index];
         if (tag.is_chunked()) continue;
         const bool is_constant = tag.kind == tag_kind::constant;
         const int copies = is_constant                     ? run.spec.devices.size()
@@ -34,12 +47,14 @@ inline bool enqueue_first_values(const prepared_run& run, const lane_streams& st
             for (const part side : {part::device, part::host}) {
                 const slot_table::place& to = run.memory.at(index, side, slot);
                 if (to.bytes == 0 || (side == part::host && slot != 0 && is_constant)) continue;
-                const stream_ref on = streams.first_of_device(slot % run.spec.devices.size());
+                const stream_ref on =
+                    pipeline.steps.streams.first_of_device(slot % run.spec.devices.size());
                 const device_guard guard(on.device());
                 any = true;
                 // One partial starts from the input, so that the merge counts it once.
                 if (tag.copied_in && (slot == 0 || is_constant))
-                    transfer{bound.in.data.get(), 0, to.bytes, to.data}.enqueue(on);
+                    copy_fixed_value(pipeline, run, on, *run.bindings.tags[index].in.data, to.data,
+                                     space_of(side), direction::inward);
                 else if (tag.identity.empty())
                     set_bytes(on, to.data, 0, to.bytes);
                 else
@@ -52,13 +67,12 @@ inline bool enqueue_first_values(const prepared_run& run, const lane_streams& st
 }
 
 /// Copies states out, and merges partials, once all `chunks` are complete.
-inline void deliver_last_values(const prepared_run& run, const lane_streams& streams,
-                                std::size_t chunks) {
-    // It waits also if the copy fails: `merged` may be about to go.
-    const auto copy_now = [&](int slot, callback_ref<void(stream_ref)> enqueue) {
-        const stream_ref on = streams.first_of_device(slot % run.spec.devices.size());
+inline void deliver_last_values(core& pipeline, const prepared_run& run, std::size_t chunks) {
+    const auto copy_now = [&](int slot, const view& to, char* from, memory_kind space) {
+        const stream_ref on =
+            pipeline.steps.streams.first_of_device(slot % run.spec.devices.size());
         const device_guard guard(on.device());
-        enqueue(on);
+        copy_fixed_value(pipeline, run, on, to, from, space, direction::outward);
         require(drain(on), "copy");
     };
     for (const int index : run.spec.outputs) {
@@ -66,21 +80,21 @@ inline void deliver_last_values(const prepared_run& run, const lane_streams& str
         const std::size_t bytes = run.bindings.tags[index].fixed_bytes;
         if (tag.is_chunked() || bytes == 0) continue;
         const part home = run.routed.home[index];
-        std::string merged(tag.kind == tag_kind::partial ? 2 * bytes : 0, '\0');
-        for (int slot = 0; !merged.empty() && slot < run.chosen.depth &&
-                           (slot == 0 || static_cast<std::size_t>(slot) < chunks);
+        const view& bound = *run.bindings.tags[index].out.data;
+        if (tag.kind == tag_kind::state) {
+            copy_now(0, bound, run.at(index, home, 0), space_of(home));
+            continue;
+        }
+        std::string merged(2 * bytes, '\0');
+        for (int slot = 0;
+             slot < run.chosen.depth && (slot == 0 || static_cast<std::size_t>(slot) < chunks);
              ++slot) {
-            copy_now(slot, [&](stream_ref on) {
-                copy_bytes(on, &merged[slot == 0 ? 0 : bytes], run.at(index, home, slot), bytes);
-            });
+            copy_now(slot, memory_view(&merged[slot == 0 ? 0 : bytes], bytes),
+                     run.at(index, home, slot), space_of(home));
             if (slot != 0)
                 tag.merge(merged.data(), merged.data() + bytes, bytes / tag.element_bytes);
         }
-        char* const result = merged.empty() ? run.at(index, home, 0) : merged.data();
-        copy_now(0, [&](stream_ref on) {
-            transfer{run.bindings.tags[index].out.data.get(), 0, bytes, result, direction::outward}
-                .enqueue(on);
-        });
+        copy_now(0, bound, merged.data(), memory_kind::pageable);
     }
 }
 

@@ -15,7 +15,7 @@ public:
         host_steps* steps = nullptr;
         step_instance what{};
         chunk_extent chunk{};
-        transfer copy{};
+        staged_stretch copy{};
         staging_method method{};
 
     private:
@@ -23,7 +23,8 @@ public:
     };
 
     std::optional<ordered_inputs> inputs;
-    stop_flag stop_writing{false}; ///< The run has failed.
+    stop_flag stop_writing{false};    ///< The run has failed.
+    stop_flag is_told_to_stop{false}; ///< By a sink or a listener.
 
     host_steps(core& pipeline, const prepared_run& run, chunk_table& chunks,
                const step_issuer& issuer)
@@ -40,7 +41,7 @@ public:
         for (const tag_binding& bound : run.bindings.tags)
             bytes += (bound.in.data ? bound.in.data->size : 0) +
                      (bound.out.data ? bound.out.data->size : 0);
-        if (run.bindings.items == unknown_length) bytes = unknown_length;
+        bytes = run.bindings.items == unknown_length ? unknown_length : chunks.in_all_passes(bytes);
         core_.staging.begin_run(bytes, run.chosen.depth);
 
         // The issuing thread copies too, but runs no callback.
@@ -60,10 +61,10 @@ public:
     /// Starts a step whose waits are satisfied. One that takes no time is done on return.
     void start(int step, const chunk_extent& chunk) {
         const routed_step& routed = run_.routed.steps[step];
-        task& next = task_of(step, chunk.index);
+        task& next = task_of(step, chunk.number);
         next.steps = this;
         next.chunk = chunk;
-        next.what = {step, chunk.index};
+        next.what = {step, chunk.number};
         if (routed.what == operation::nothing || routed.what == operation::place) {
             if (routed.what == operation::place) chunks_.place_appended(routed.subject, chunk);
             next.skip();
@@ -72,13 +73,13 @@ public:
         std::size_t parts = routed.what == operation::read ? inputs->open(chunk.slot) : 1;
         if (routed.is_staging()) {
             const bool inward = routed.what == operation::stage_in;
-            next.copy = inward ? chunks_.inward(routed.subject, part::host, chunk)
-                               : chunks_.outward(routed.subject, part::host, chunk);
+            next.copy = inward ? chunks_.inward(routed.subject, chunk, true)
+                               : chunks_.outward(routed.subject, chunk, true);
             next.what.bytes = next.copy.bytes;
             parts = next.copy.parts();
             next.method = inward ? core_.staging.inward() : core_.staging.outward();
             if (step == run_.routed.last_staging_step)
-                core_.staging.note_chunk(chunk.index, chunk.offset, now());
+                core_.staging.note_chunk(chunk.number, chunk.items_before, now());
         }
         threads_->submit(next, kind_of(routed), parts, core_.changes);
     }
@@ -108,10 +109,11 @@ private:
         if (step.what == operation::read)
             return inputs->read(static_cast<int>(part), current.chunk);
         current.what.bytes = chunks_.payload_bytes(step.subject, current.chunk);
-        if (current.what.bytes != 0)
-            run_.bindings.tags[step.subject].out.sink->write(
+        if (current.what.bytes == 0 && !run_.bindings.each) return;
+        if (!run_.bindings.tags[step.subject].out.sink->write(
                 run_.payload(step.subject, part::host, current.chunk.slot), current.what.bytes,
-                stop_writing);
+                stop_writing))
+            is_told_to_stop.store(true);
     }
 
     core& core_;

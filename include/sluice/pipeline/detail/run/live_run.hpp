@@ -14,8 +14,18 @@ public:
           run_(std::in_place, *core_, given_, false) {
         const routed_plan& routed = run_->prepared().routed;
         fill_ = routed.read_step;
-        while (drain_ == fill_ || !routed.steps[drain_].is_fed) ++drain_;
-        input_ = &run_->inputs().input(routed.steps[fill_].subject);
+        const auto put = [](auto& places, int place, auto value) {
+            places.resize(std::max(places.size(), place + 1));
+            places[place] = value;
+        };
+        const list<tag_binding>& bound = run_->prepared().bindings.tags;
+        for (const int tag : core_->spec.inputs)
+            if (bound[tag].in.way == path::fed)
+                put(fed_, bound[tag].in.user_place, &run_->inputs().input(tag));
+        for (int step = 0; step < routed.steps.size(); ++step)
+            if (routed.steps[step].is_fed && step != fill_)
+                put(drains_, bound[routed.steps[step].subject].out.user_place, step);
+        results_.resize(drains_.size());
         const stream_handover::turn on_streams = handover_.take_turn();
         guarded([&] { run_->begin(given_.after); });
     }
@@ -29,19 +39,39 @@ public:
         if (!over_) run_->abandon();
     }
 
-    std::size_t push(std::span<const char> bytes, bool block) override {
-        std::size_t taken = 0;
-        repeat("push", block, [&] {
+    push_result push(std::span<std::span<const char>> bytes, push_mode how) override {
+        // One push at a time has the input. A consumer must not sleep for it: the holder may be
+        // waiting for room.
+        std::unique_lock pushing(pushing_, std::defer_lock);
+        if (how != push_mode::what_fits && !is_in_callback() &&
+            consumer_.load() != std::this_thread::get_id())
+            pushing.lock();
+        std::optional<std::size_t> start;
+        push_result result;
+        repeat("push", how != push_mode::what_fits, [&] {
             if (closed_.load())
                 refuse("push", "the feed is %s", cancelled_.load() ? "cancelled" : "closed");
-            guarded([&] { taken += accept(bytes.subspan(taken)); });
-            if (taken != bytes.size() && block && consumer_ == std::this_thread::get_id())
+            if (!start && (pushing || pushing.try_lock())) {
+                if (how == push_mode::whole_items || bytes.size() > 1) require_whole_items(bytes);
+                start = pushed_bytes_;
+            }
+            bool is_full = false;
+            guarded([&] {
+                start ? accept(bytes) : advance();
+                is_full = !open_slot();
+            });
+            if (start) result = {pushed_bytes_ - *start, *start / fed_[0]->tag().item_bytes()};
+            if (start && bytes[0].empty()) return true;
+            if (is_full && how != push_mode::what_fits &&
+                consumer_.load() == std::this_thread::get_id())
                 refuse_as(error_kind::busy, "push",
                           "the feed is full, and cannot empty while `take` waits for this call; "
                           "use try_push");
-            return taken == bytes.size();
+            // Nothing notifies of the end of another push.
+            changed_ = changed_ || (!start && how != push_mode::what_fits);
+            return false;
         });
-        return taken;
+        return result;
     }
 
     void flush() override {
@@ -67,33 +97,38 @@ public:
         obey();
     }
 
-    bool take(callback_ref<void(std::span<const char>)> consume, bool block) override {
+    bool take(callback_ref<void(const std::span<const char>*)> consume, bool block) override {
         std::optional<chunk_extent> chunk;
         bool waits_for_end = block;
         repeat("take", block, [&] {
-            if (consumer_)
+            if (has_consumer())
                 refuse_as(error_kind::busy, "take", "another call of take has not returned yet");
             if (poll()) return true;
             guarded([&] {
-                if (!run_->can_start(drain_)) return;
+                for (const int drain : drains_)
+                    if (!run_->can_start(drain)) return;
                 // The run is over once its last result is taken, so try_take holds that back.
                 const bool is_last =
-                    has_all_input() && run_->started(drain_) + 1 == run_->chunks().known();
+                    has_all_input() && run_->started(drains_[0]) + 1 == run_->chunks().known();
                 if (is_last && !block && !run_->is_idle()) return;
                 waits_for_end = waits_for_end || is_last;
-                chunk = run_->next_chunk(drain_);
-                consumer_ = std::this_thread::get_id();
+                chunk = run_->next_chunk(drains_[0]);
+                consumer_.store(std::this_thread::get_id());
+                for (int i = 0; i < drains_.size(); ++i) {
+                    const int tag = run_->prepared().routed.steps[drains_[i]].subject;
+                    results_[i] = {run_->prepared().payload(tag, part::host, chunk->slot),
+                                   run_->chunks().payload_bytes(tag, *chunk)};
+                }
             });
             return chunk.has_value();
         });
         if (!chunk) return false;
 
         // Without the lock, so that the consumer may push, and a producer go on.
-        const int tag = run_->prepared().routed.steps[drain_].subject;
+
         const double start = now();
         try {
-            consume({run_->prepared().payload(tag, part::host, chunk->slot),
-                     run_->chunks().payload_bytes(tag, *chunk)});
+            consume(results_.begin());
         } catch (...) {
             const turn held(*this);
             leave_consumer(); // The result stays, for the next call.
@@ -102,7 +137,9 @@ public:
         {
             const turn held(*this);
             leave_consumer();
-            guarded([&] { run_->done_by_user(drain_, *chunk, start); });
+            guarded([&] {
+                for (const int drain : drains_) run_->done_by_user(drain, *chunk, start);
+            });
         }
         repeat("take", waits_for_end, [&] { return poll() || !is_drained(); });
         return true;
@@ -163,8 +200,9 @@ private:
 
     /// Acts on `close` and `cancel`.
     void obey() {
+        if (!over_ && run_->is_told_to_stop()) closed_.store(true);
         if (over_ || !closed_.load()) return;
-        input_->end();
+        for (assembler* const input : fed_) input->end();
         if (!cancelled_.load()) return;
         run_->abandon();
         end();
@@ -188,26 +226,28 @@ private:
 
     void end() noexcept {
         over_ = changed_ = true;
-        if (consumer_) return; // It still reads a slot.
+        if (has_consumer()) return; // It still reads a slot.
         run_.reset();
         pass_.reset();
     }
 
+    bool has_consumer() const noexcept { return consumer_.load() != std::thread::id(); }
+
     void leave_consumer() noexcept {
-        consumer_.reset();
+        consumer_.store({});
         changed_ = true;
         if (over_) end();
     }
 
     bool has_all_input() const noexcept {
         return run_->chunks().has_ended() ||
-               (input_->has_ended() &&
-                (is_open_ ? input_->takes_the_rest(0) : input_->leftover().empty()));
+               (fed_[0]->has_ended() &&
+                (is_open_ ? fed_[0]->takes_the_rest(0) : fed_[0]->leftover().empty()));
     }
 
     /// Whether the feed is closed and all its results are taken, but the run is not over yet.
     bool is_drained() const noexcept {
-        return !over_ && has_all_input() && run_->started(drain_) == run_->chunks().known();
+        return !over_ && has_all_input() && run_->started(drains_[0]) == run_->chunks().known();
     }
 
     bool open_slot() {
@@ -218,19 +258,52 @@ private:
         return is_open_;
     }
 
-    std::size_t accept(std::span<const char> bytes) {
-        advance();
-        std::size_t taken = 0;
-        while (taken < bytes.size() && !closed_.load() && open_slot()) {
-            const std::size_t count = std::min(bytes.size() - taken, input_->free_bytes());
-            if (count == 0)
-                refuse_long_record(input_->tag(), run_->next_chunk(fill_).offset,
-                                   run_->prepared().capacity());
-            input_->append(bytes.subspan(taken, count));
-            taken += count;
-            if (input_->free_bytes() == 0 && submit()) advance();
+    void require_whole_items(std::span<const std::span<const char>> bytes) const {
+        if (pushed_bytes_ % fed_[0]->tag().item_bytes() != 0)
+            refuse("submit", "an earlier push has ended inside an item; push its rest first");
+        for (int i = 0; i < fed_.size(); ++i) {
+            const tag_spec& tag = fed_[i]->tag();
+            const std::size_t items = bytes[i].size() / tag.item_bytes();
+            if (bytes[i].size() % tag.item_bytes() != 0)
+                refuse("push", "%zu elements of '%s' are no whole number of its items of %zu",
+                       bytes[i].size() / tag.element_bytes, tag.name.c_str(), tag.width);
+            if (const std::size_t first = bytes[0].size() / fed_[0]->tag().item_bytes();
+                items != first)
+                refuse_unequal({fed_[0]->tag(), "input", first}, {tag, "input", items});
         }
-        return taken;
+    }
+
+    /// Several inputs are filled in step, an item of each at a time.
+    void accept(std::span<std::span<const char>> bytes) {
+        const auto unit = [&](int i) { return fed_.size() == 1 ? 1 : fed_[i]->tag().item_bytes(); };
+        const auto room = [&] {
+            std::size_t units = SIZE_MAX;
+            for (int i = 0; i < fed_.size(); ++i)
+                units = std::min(units, fed_[i]->free_bytes() / unit(i));
+            return units;
+        };
+        advance();
+        while (!bytes[0].empty() && !closed_.load() && open_slot()) {
+            const std::size_t units = std::min(bytes[0].size() / unit(0), room());
+            if (units == 0) refuse_full_slot();
+            for (int i = 0; i < fed_.size(); ++i) {
+                fed_[i]->append(bytes[i].first(units * unit(i)));
+                bytes[i] = bytes[i].subspan(units * unit(i));
+            }
+            pushed_bytes_ += units * unit(0);
+            if (room() == 0 && submit()) advance();
+        }
+    }
+
+    [[noreturn]] void refuse_full_slot() const {
+        for (const assembler* const input : fed_)
+            if (input->tag().cut)
+                refuse_long_record(input->tag(), run_->next_chunk(fill_).offset,
+                                   run_->prepared().capacity());
+        refuse("push",
+               "a chunk of %zu items is too short for the halo of one of the feed's inputs; raise "
+               "chunk_items",
+               run_->prepared().capacity());
     }
 
     /// Sends the open slot on its way, if it has anything to send or an input has ended.
@@ -240,7 +313,7 @@ private:
         chunk_extent chunk = run_->next_chunk(fill_);
         chunk.items = inputs.ready_items(chunk, cancelled_);
         if (cancelled_.load() ||
-            (chunk.items == 0 && !input_->has_ended() && !inputs.one_has_run_out(*input_)))
+            (chunk.items == 0 && !fed_[0]->has_ended() && !inputs.one_has_run_out(*fed_[0])))
             return false;
         inputs.close(chunk);
         is_open_ = false;
@@ -250,7 +323,7 @@ private:
     }
 
     void advance() {
-        while (run_->advance() || run_->help() || (input_->has_ended() && open_slot() && submit()))
+        while (run_->advance() || run_->help() || (fed_[0]->has_ended() && open_slot() && submit()))
             changed_ = true;
     }
 
@@ -274,12 +347,18 @@ private:
     stop_flag cancelled_{false};
     std::atomic<std::thread::id> driver_;
 
-    std::mutex mutex_; ///< Guards the run, and all below.
-    assembler* input_ = nullptr;
+    std::atomic<std::thread::id> consumer_; ///< The thread that is inside `take`.
+    std::mutex pushing_;
+
+    std::mutex mutex_;     ///< Guards the run, and all below.
+    list<assembler*> fed_; ///< In the user's order, as are the next two.
+    list<int> drains_;
+    list<std::span<const char>> results_;
+    std::size_t pushed_bytes_ = 0; ///< Of the first input.
     std::exception_ptr thrown_;
-    std::optional<std::thread::id> consumer_; ///< The thread that is inside `take`.
+
     int fill_ = none;
-    int drain_ = 0;
+
     int unread_parts_ = 0;
     bool is_open_ = false;
     bool over_ = false;

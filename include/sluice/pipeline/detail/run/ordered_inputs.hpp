@@ -17,7 +17,7 @@ public:
             if (!is_in_order(run.bindings.tags[tag].in.way)) continue;
             assembler& input = *inputs_.push_back(std::make_unique<assembler>(run, tag));
             if (input.tag().cut) with_cut_ = &input;
-            if (input.source() != nullptr && !input.source()->is_callback())
+            if (input.source() != nullptr && input.source()->file() != nullptr)
                 files_.push_back(&input);
         }
     }
@@ -65,7 +65,7 @@ public:
         if (part < files_.size()) return files_[part]->fill(give_up);
         if (part == files_.size() && carries_apart_) return with_cut_->restore_carry();
         for (const auto& each : inputs_)
-            if (each->source() != nullptr && each->source()->is_callback()) each->fill(give_up);
+            if (each->source() != nullptr && each->source()->file() == nullptr) each->fill(give_up);
     }
 
     /// The items that all the open slots have, up to a cut.

@@ -44,7 +44,7 @@ public:
             for (int i = 0; !host_reads && i < devices; ++i)
                 streams.first_of_device(i).wait(event_ref(event));
         }
-        const bool loaded = enqueue_first_values(run_, streams);
+        const bool loaded = enqueue_first_values(core_, run_);
         for (int i = 0; i < devices; ++i) {
             if (host_reads && loaded) streams.first_of_device(i).sync();
             if (host_reads || (!loaded && events.empty())) continue;
@@ -57,6 +57,7 @@ public:
     bool advance() {
         bool moved = false;
         polls_device_ = false;
+        if (is_told_to_stop() && !routed_.has_feed()) cancel();
         for (int step = 0; step < routed_.steps.size(); ++step) {
             if (routed_.steps[step].is_fed) continue;
             if (is_on_host(step)) moved = collect(step) || moved;
@@ -99,11 +100,40 @@ public:
 
     /// Says that a feed's user has done a step, which began at `since`.
     void done_by_user(int step, const chunk_extent& chunk, double since) {
-        issuer_.at(step, chunk.index);
+        issuer_.at(step, chunk.number);
         ++order_[step].started;
         const double end = now();
-        complete({step, chunk.index, chunks_.payload_bytes(routed_.steps[step].subject, chunk)},
+        complete({step, chunk.number, chunks_.payload_bytes(routed_.steps[step].subject, chunk)},
                  chunk, {since, end, end - since});
+    }
+
+    /// Says that the user has given back the oldest chunk that was lent.
+    void given_back(const host_interval& held) {
+        const std::size_t number = order_[routed_.lend_step].started++;
+        issuer_.host_step_done({routed_.lend_step, number},
+                               {held.start, held.end, held.end - held.start});
+    }
+
+    std::size_t ready_for(int step) const noexcept { return order_.ready_for(step); }
+    bool is_told_to_stop() const noexcept {
+        return host_.is_told_to_stop.load(std::memory_order_relaxed);
+    }
+
+    /// Tells a listener that the first `chunks` are complete. The last call comes when all is done.
+    void tell(const progress_listener& listener, std::size_t chunks) {
+        if (!listener.call || chunks == chunks_.total()) return;
+        issuer_.at(none);
+        if ((*listener.call)({chunks_.items_before(chunks),
+                              total_items() == unknown_length ? 0 : total_items(), seconds(),
+                              false}) == flow::stop)
+            cancel();
+    }
+
+    void tell(const progress_listener& listener, const run_report& report) const {
+        const std::size_t total = total_items() != unknown_length ? total_items()
+                                  : report.cancelled              ? 0
+                                                                  : report.items;
+        if (listener.call) (*listener.call)({report.items, total, report.seconds, true});
     }
 
     /// Takes no more from the inputs. What has been taken is finished.
@@ -129,11 +159,9 @@ public:
     }
 
     void stop_pacing() noexcept { paced_ = false; }
-    /// For a failure outside every step, such as a progress listener's.
-    void leave_step() noexcept { issuer_.at(none); }
 
     bool all_issued() const noexcept {
-        return chunks_.has_ended() && order_.issued() >= chunks_.total();
+        return chunks_.has_ended() && order_.issued(routed_.lend_step) >= chunks_.total();
     }
     std::size_t complete_chunks() const noexcept {
         return std::min(order_.retired(), chunks_.known());
@@ -145,17 +173,18 @@ public:
     /// Waits for what has been issued, and delivers states and partials.
     run_report finish() {
 
-        issuer_.await_passes(chunks_.total());
-        for (int i = 0; chunks_.total() == 0 && i < core_.steps.streams.size(); ++i)
+        const bool ends_anywhere = chunks_.total() == 0 || routed_.lend_step != none;
+        issuer_.await_passes(ends_anywhere ? 0 : chunks_.total());
+        for (int i = 0; ends_anywhere && i < core_.steps.streams.size(); ++i)
             core_.steps.streams[i].sync();
         if (issuer_.is_shaking()) core_.plans.memory().check_guards();
         if (host_.inputs) host_.inputs->require_whole_items();
-        deliver_last_values(run_, core_.steps.streams, chunks_.total());
+        deliver_last_values(core_, run_, chunks_.total());
         issuer_.end_trace();
 
         run_report report{chunks_.items_before(chunks_.total()), chunks_.total()};
-        report.cancelled = (cancelled_ || (host_.inputs && host_.inputs->is_stopped())) &&
-                           report.items != run_.bindings.items;
+        report.cancelled = cancelled_ || (host_.inputs && host_.inputs->is_stopped() &&
+                                          report.items != run_.bindings.items);
         if (report.cancelled && host_.inputs) report.bytes_in = host_.inputs->give_back();
         for (int tag = 0; tag < run_.spec.tags.size(); ++tag) account(tag, report);
         report.seconds = seconds();
@@ -171,8 +200,9 @@ public:
         for (const tag_binding& bound : run_.bindings.tags)
             if (bound.in.place.inode != 0) rewind(bound.in);
         // What was issued has run, unless the device failed.
-        return chunks_.items_before(issuer_.drain() == status_code::success ? order_.issued()
-                                                                            : order_.retired());
+        return chunks_.items_before(issuer_.drain() == status_code::success
+                                        ? order_.issued(routed_.lend_step)
+                                        : order_.retired());
     }
 
     /// Call it while handling an exception: it ends the run, and throws that as an `error`.
@@ -184,11 +214,12 @@ public:
     }
 
 private:
+    std::size_t total_items() const noexcept { return chunks_.in_all_passes(run_.bindings.items); }
     bool is_on_host(int step) const noexcept { return routed_.graph.nodes[step].on_host; }
 
     static void rewind(const located_endpoint& file) noexcept {
         try {
-            file.source->seek(file.place.position);
+            file.source->file()->seek(file.place.position);
         } catch (const error&) { // ignored: the run reports its first cause.
         }
     }
@@ -196,7 +227,7 @@ private:
     void start(int step) {
         marks_.clear();
         const chunk_extent chunk = next_chunk(step);
-        issuer_.at(step, chunk.index);
+        issuer_.at(step, chunk.number);
         if (is_on_host(step))
             host_.start(step, chunk);
         else
@@ -225,7 +256,7 @@ private:
             host_.inputs->add_to(chunks_, chunk);
             what.bytes = chunk.items == 0 ? 0
                                           : chunks_.payload_bytes(routed_.steps[what.step].subject,
-                                                                  chunks_[chunk.index]);
+                                                                  chunks_[chunk.number]);
         }
         issuer_.host_step_done(what, when);
         ++order_[what.step].finished;
@@ -254,19 +285,12 @@ private:
     void account(int index, run_report& report) const {
         const tag_spec& tag = run_.spec.tags[index];
         const tag_binding& bound = run_.bindings.tags[index];
-        std::size_t bytes = bound.fixed_bytes;
-        if (tag.appended)
-            bytes = chunks_.appended_bytes(index);
-        else if (tag.is_chunked())
-            bytes = report.chunks == 0
-                        ? 0
-                        : report.items * tag.item_bytes() -
-                              chunks_.missing_bytes(index, chunks_[report.chunks - 1]);
+        const std::size_t bytes = tag.is_chunked() ? chunks_.total_bytes(index) : bound.fixed_bytes;
         if (tag.copied_in) report.bytes_in += bytes;
         if (tag.copied_out) report.bytes_out += bytes;
         if (bound.out.written != nullptr) *bound.out.written = bytes / tag.element_bytes;
         if (bound.in.source != nullptr && bound.in.data)
-            bound.in.source->seek(bound.in.place.position + bytes);
+            bound.in.source->file()->seek(bound.in.place.position + bytes);
     }
 
     const double started_ = now();

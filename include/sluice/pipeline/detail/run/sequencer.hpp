@@ -36,12 +36,25 @@ public:
         return nullptr;
     }
 
-    /// The leading chunks that need nothing more from the host.
-    std::size_t issued() const noexcept {
+    /// The leading chunks whose steps before `step` have been issued, or done if they are the
+    /// host's.
+    std::size_t ready_for(int step) const noexcept {
+        std::size_t count = SIZE_MAX;
+        for (const dependency& edge : graph_.nodes[step].before)
+            if (edge.of == reach::same_chunk)
+                count =
+                    std::min(count, graph_.nodes[edge.step].on_host ? cursors_[edge.step].finished
+                                                                    : cursors_[edge.step].started);
+        return count;
+    }
+
+    /// The leading chunks that need nothing more from the host, but for the step `ignored`.
+    std::size_t issued(int ignored = none) const noexcept {
         std::size_t count = SIZE_MAX;
         for (int i = 0; i < cursors_.size(); ++i)
-            count = std::min(count,
-                             graph_.nodes[i].on_host ? cursors_[i].finished : cursors_[i].started);
+            if (i != ignored)
+                count = std::min(count, graph_.nodes[i].on_host ? cursors_[i].finished
+                                                                : cursors_[i].started);
         return count;
     }
 

@@ -4,8 +4,6 @@
 
 #include <sluice/pipeline/detail/run/chunk_table.hpp>
 
-#include <string_view>
-
 namespace SLUICE_NAMESPACE::detail {
 
 inline raw_span stage_argument(const prepared_run& run, const chunk_table& chunks, int index,
@@ -18,7 +16,7 @@ inline raw_span stage_argument(const prepared_run& run, const chunk_table& chunk
             reinterpret_cast<unsigned long long*>(run.at(index, part::device_count, chunk.slot))};
 
     const std::size_t size = chunks.span_bytes(index, chunk) / tag.element_bytes;
-    if (!run.routed.routes[index].mapped)
+    if (!run.routed.routes[index].mapped && !run.routed.routes[index].no_copy)
         return {run.at(index, on_host ? part::host : part::device, chunk.slot), size};
     const located_endpoint& bound =
         tag.copied_in ? run.bindings.tags[index].in : run.bindings.tags[index].out;

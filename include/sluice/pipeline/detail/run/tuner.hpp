@@ -65,10 +65,12 @@ private:
     void protect_outputs() {
         for (const list<endpoint>* side : {&given_.inputs, &given_.outputs})
             for (const endpoint& bound : *side)
-                if (!bound.is_range())
+                if (bound.source || bound.sink)
                     refuse("tune",
                            "a source or sink cannot be run many times; bind ranges of sample data");
+        given_.passes.reset();
         const run_bindings bindings(core_.spec, given_);
+        has_each_ = bindings.each.has_value();
         items_ = bindings.items;
         for (int tag = 0; tag < bindings.tags.size(); ++tag)
             if (const tag_spec& each = core_.spec.tags[tag];
@@ -80,21 +82,39 @@ private:
         given_.trace = nullptr;
 
         for (int i = 0; i < given_.outputs.size(); ++i) {
-            strided_range& output = given_.outputs[i].range;
-            bool must_last = !core_.spec.tags[core_.spec.outputs[i]].is_chunked();
-            for (const endpoint& input : given_.inputs)
-                must_last = must_last || input.range.data == output.data;
-            if (!must_last) continue;
             const int tag = core_.spec.outputs[i];
-            output.data = substitutes_[i].allocate(bindings.tags[tag].out.way, output.bytes,
-                                                   core_.spec.tags[tag].alignment);
+            const located_endpoint& bound = bindings.tags[tag].out;
+            bool must_last = !core_.spec.tags[tag].is_chunked();
+            for (const int input : core_.spec.inputs)
+                must_last =
+                    must_last || find_overlap(*bound.data, bindings.tags[input].in.data.get());
+            if (!must_last) continue;
+            endpoint& output = given_.outputs[i];
+            const std::size_t bytes = output.make ? bound.data->size : output.range.bytes;
+            char* const memory = output.range.data =
+                substitutes_[i].allocate(bound.way, bytes, core_.spec.tags[tag].alignment);
+            if (output.make) output.make = substitute_for(*bound.data, memory);
+            // Stages then work on a copy.
+            for (int input = 0; output.no_copy && input < given_.inputs.size(); ++input)
+                if (core_.spec.inputs[input] == tag) given_.inputs[input].no_copy = false;
+            output.no_copy = false;
         }
+    }
+
+    /// One range, but with the pieces of an `each`.
+    static std::shared_ptr<callback<view_ptr(view_context&)>> substitute_for(const view& data,
+                                                                             char* memory) {
+        const auto range =
+            std::make_shared<memory_view>(memory, data.size, locate(memory, data.size));
+        range->bounds = data.bounds;
+        using maker = callback<view_ptr(view_context&)>;
+        return std::make_shared<maker>(maker([range](view_context&) { return range; }));
     }
 
     // What the user set stays: a chunk may be a minibatch, or have scratch memory sized for it.
     options search() {
         options start = core_.as_built;
-        chunk_is_fixed_ = start.chunk_items != 0;
+        chunk_is_fixed_ = start.chunk_items != 0 || has_each_;
         // With these, the chunk size decides whether a run succeeds.
         for (const tag_spec& tag : core_.spec.tags)
             chunk_is_fixed_ = chunk_is_fixed_ || tag.cut || tag.most_appended != 0;
@@ -122,8 +142,8 @@ private:
         vary(best, &options::depth, best.tried.depth * 2);
         vary(best, &options::depth, std::max(2 * core_.spec.devices.size(), best.tried.depth / 2));
         // The streams serve runs of all lengths, so a sample that cannot fill them does not choose.
-        if (core_.spec.streams.empty() &&
-            items_ / best.tried.chunk_items >= 2 * static_cast<std::size_t>(best.tried.depth)) {
+        if (core_.spec.streams.empty() && items_ / core_.plans.latest().capacity() >=
+                                              2 * static_cast<std::size_t>(best.tried.depth)) {
             vary(best, &options::streams, best.tried.streams - 1);
             vary(best, &options::streams, best.tried.streams * 2);
         }
@@ -180,6 +200,7 @@ private:
             spent += times.push_back(run_to_end(core_, given_).seconds);
         std::sort(times.begin(), times.end());
         options chosen = core_.plans.latest().chosen;
+        if (has_each_) chosen.chunk_items = 0;
         // Fewer may be in use, but `build` takes no other number beside the user's streams.
         if (!core_.spec.streams.empty()) chosen.streams = core_.spec.streams.size();
         return {chosen, times[times.size() / 2]};
@@ -190,6 +211,7 @@ private:
     list<substitute> substitutes_{given_.outputs.size()};
     std::size_t items_ = 0;
     std::size_t bytes_ = 0; ///< Of the longest binding.
+    bool has_each_ = false;
     bool may_map_ = false;
     bool chunk_is_fixed_ = false;
 };

@@ -1,0 +1,11 @@
+#pragma once
+
+// A faster cudaMemcpyAsync, the views, and the resources.
+
+#include <sluice/copier/copier.hpp>
+#include <sluice/resources.hpp>
+#include <sluice/view/views.hpp>
+
+#if !defined(SLUICE_SEPARATE_COMPILATION)
+#include <sluice/copier/detail/implementation.hpp>
+#endif

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <sluice/detail/os/cores.hpp>
+#include <sluice/engine/staging_slots.hpp>
+#include <sluice/engine/thread_pool.hpp>
+#include <sluice/engine/transfer.hpp>
+
+#include <bit>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// Copies between any two views in a stream's order, through a few pinned slots where the host
+/// must take part. Any number of threads may use it at once.
+class copy_engine {
+public:
+    /// `threads` copy at once, the caller included.
+    explicit copy_engine(int threads, int slots = 8, std::size_t slot_bytes = 4 * mib)
+        : slots_(slots, slot_bytes), threads_(threads), depth_(slots) {}
+
+    /// Whether copying from or to `data` needs slots, and so may wait. A plain list of pinned
+    /// memory never does.
+    static bool stages(const view& data) noexcept { return data.needs_host || stages_pinned(data); }
+
+    /// The views have one size, and do not overlap. What needs the host has been read or written
+    /// on return, and the rest is enqueued.
+    void copy(stream_ref on, const view& to, const view& from) {
+        if (to.size == 0) return;
+        if (!stages(to) && !stages(from))
+            return enqueue_transfer(on, {&to, 0, to.size}, {&from, 0, to.size});
+        // The host reads pinned memory no earlier than the stream would.
+        if (stages_pinned(from) || (from.has_pinned && from.is_computed)) on.sync();
+        staged_copy(*this, on, to, from).run();
+    }
+
+private:
+    static bool stages_pinned(const view& data) noexcept {
+        return data.has_indices && data.has_pinned && is_better_staged(data);
+    }
+
+    struct chunk final : job {
+        staging_slots::claim held;
+        staged_stretch to;
+        staged_stretch from;
+        const staged_stretch* staging = nullptr; ///< The side that threads are at.
+        staging_method method;
+        native_event copied = nullptr;
+
+        void perform(std::size_t part) override { staging->stage(part, method); }
+    };
+
+    /// One call's chunks. Each is staged in, enqueued and staged out, and the counters say how many
+    /// have been.
+    class staged_copy {
+    public:
+        staged_copy(copy_engine& engine, stream_ref on, const view& to, const view& from)
+            : engine_(engine), on_(on), to_(to), from_(from), writes_host_(stages(to)),
+              chunk_bytes_(chunk_bytes()), total_(divide_up(to.size, chunk_bytes_)) {
+            require(api::stream_id(on, stream_id_), "copy");
+            if (to.size > staged_stretch::part_bytes) {
+                const int stagers = static_cast<int>(std::min<std::size_t>(
+                    engine.threads_ - 1, to.size / staged_stretch::part_bytes));
+                std::call_once(engine.has_pool_, [&] { engine.pool_ = thread_pool::shared(); });
+                threads_.emplace(*engine.pool_, thread_request{stagers, stagers, 0});
+            }
+            // The timings of two copies at once would say nothing.
+            if (to.size > most_bytes_staged_plainly)
+                choosing_ = std::unique_lock(engine.choosing_, std::try_to_lock);
+            chooser().begin_run(to.size, engine.depth_);
+        }
+
+        /// After a failure, no thread and no copy may be left at a slot that another call takes.
+        ~staged_copy() {
+            for (std::size_t i = ended_; i < begun_; ++i)
+                for (backoff idle; at(i).staging != nullptr && !at(i).is_done();)
+                    wait(idle, engine_.changes_->epoch(), true);
+            if (ended_ != begun_) drain(on_);
+            for (; ended_ < begun_; ++ended_) engine_.slots_.release(at(ended_).held, false);
+        }
+
+        void run() {
+            for (backoff idle; ended_ != total_;) {
+                const std::uint32_t seen = engine_.changes_->epoch();
+                if (enqueue_next() || begin_next() || stage_out_next() || end_next())
+                    idle.reset();
+                else
+                    wait(idle, seen, true);
+            }
+        }
+
+    private:
+        static constexpr std::size_t most_in_flight = 6;
+
+        // As for a pipeline: the time to fill and drain against the cost of each chunk's calls.
+        std::size_t chunk_bytes() const noexcept {
+            const auto best = static_cast<std::size_t>(std::sqrt(
+                static_cast<double>(to_.size) * static_cast<double>(staged_stretch::part_bytes)));
+            return std::min(engine_.slots_.slot_bytes(), std::bit_ceil(std::max(best, 4 * kib)));
+        }
+
+        chunk& at(std::size_t number) noexcept { return chunks_[number % most_in_flight]; }
+        staging_chooser& chooser() noexcept {
+            return !choosing_ ? own_chooser_ : writes_host_ ? engine_.outward_ : engine_.inward_;
+        }
+
+        void wait(backoff& idle, std::uint32_t seen, bool polls_device) {
+            if (threads_ && threads_->help())
+                idle.reset();
+            else
+                idle.wait(*engine_.changes_, seen, polls_device);
+        }
+
+        staged_stretch stretch_of(const view& data, direction way, char* slot) const noexcept {
+            const std::size_t offset = begun_ * chunk_bytes_;
+            return {&data,
+                    offset,
+                    std::min(chunk_bytes_, data.size - offset),
+                    stages(data) ? slot : nullptr,
+                    way,
+                    stages_pinned(data) || (!data.has_pinned && !data.has_device)};
+        }
+
+        void stage(chunk& next, const staged_stretch& side, staging_method method) {
+            if (side.slot == nullptr) return;
+            if (!threads_) return side.stage(0, method);
+            next.staging = &side;
+            next.method = method;
+            threads_->submit(next, job_kind::copy, side.parts(), engine_.changes_);
+        }
+
+        /// @throws what the staging threw.
+        static bool is_staged(chunk& next) {
+            if (next.staging != nullptr && !next.is_done()) return false;
+            if (std::exchange(next.staging, nullptr) != nullptr) next.result();
+            return true;
+        }
+
+        bool begin_next() {
+            // Threads need a second chunk to go on with, and more would only delay the first.
+            if (begun_ == total_ || begun_ - ended_ == most_in_flight || begun_ - enqueued_ == 3)
+                return false;
+            const staging_slots::claim held = engine_.slots_.acquire(
+                on_, stream_id_, std::min(chunk_bytes_, to_.size - begun_ * chunk_bytes_));
+            if (held.slot == none) return false;
+            chunk& next = at(begun_);
+            next.held = held;
+            next.from = stretch_of(from_, direction::inward, held.memory);
+            next.to = stretch_of(to_, direction::outward, held.memory);
+            if (choosing_) chooser().note_chunk(begun_, next.from.offset, now());
+            ++begun_;
+            stage(next, next.from, chooser().inward());
+            return true;
+        }
+
+        bool enqueue_next() {
+            if (enqueued_ == begun_ || !is_staged(at(enqueued_))) return false;
+            chunk& next = at(enqueued_);
+            enqueue_transfer(on_, next.to, next.from);
+            // Waiting for the stream is sooner done than recording an event and polling it.
+            if (writes_host_ && total_ == 1)
+                on_.sync();
+            else
+                next.copied = engine_.slots_.record(next.held, on_).get();
+            ++enqueued_;
+            return true;
+        }
+
+        bool stage_out_next() {
+            if (staged_out_ == enqueued_) return false;
+            chunk& next = at(staged_out_);
+            if (writes_host_ && next.copied != nullptr && !event_ref(next.copied).ready())
+                return false;
+            ++staged_out_;
+            stage(next, next.to, chooser().outward());
+            return true;
+        }
+
+        bool end_next() {
+            if (ended_ == staged_out_ || !is_staged(at(ended_))) return false;
+            engine_.slots_.release(at(ended_++).held, writes_host_);
+            return true;
+        }
+
+        copy_engine& engine_;
+        stream_ref on_;
+        const view& to_;
+        const view& from_;
+        bool writes_host_;
+        std::size_t chunk_bytes_;
+        std::size_t total_;
+        unsigned long long stream_id_ = 0;
+        std::size_t begun_ = 0;
+        std::size_t enqueued_ = 0;
+        std::size_t staged_out_ = 0;
+        std::size_t ended_ = 0;
+        chunk chunks_[most_in_flight];
+        std::optional<thread_pool::lease> threads_;
+        std::unique_lock<std::mutex> choosing_;
+        staging_chooser own_chooser_;
+    };
+
+    staging_slots slots_;
+    int threads_;
+    int depth_;
+    std::once_flag has_pool_;
+    std::shared_ptr<thread_pool> pool_;
+    const std::shared_ptr<event_count> changes_ = std::make_shared<event_count>();
+    std::mutex choosing_;
+    staging_chooser inward_;
+    staging_chooser outward_;
+};
+
+} // namespace SLUICE_NAMESPACE::detail

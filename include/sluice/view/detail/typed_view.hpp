@@ -1,0 +1,200 @@
+#pragma once
+
+// What the functions that make views accept and return, and how those become a `view`.
+
+#include <sluice/resource/detail/memory_block.hpp>
+#include <sluice/resource/detail/range.hpp>
+#include <sluice/view/detail/indexed_view.hpp>
+#include <sluice/view/detail/joined_view.hpp>
+
+#include <span>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// How a type that is no range becomes a view. It has `element`, which is const if the view can
+/// only be read and `const void` if it takes the other side's type; `make(given, context)`; and
+/// `note_use(given, stream, where)`, which keeps sluice's buffers in it alive.
+template <class Given>
+struct view_traits {};
+
+template <class Given>
+    requires requires { typename Given::sluice_element; }
+struct view_traits<Given> {
+    using element = typename Given::sluice_element;
+    static view_ptr make(const Given& given, view_context& use) { return given.make(use); }
+    static void note_use(const Given& given, stream_ref on, call_site where) {
+        given.note_use(on, where);
+    }
+};
+
+template <class Given>
+concept typed_view = requires { typename view_traits<std::remove_cvref_t<Given>>::element; };
+
+/// A forwarded argument that can be, or be part of, a view.
+template <class Given>
+concept viewable = typed_view<Given> || (lasting_range<Given> && element<value_of<Given>>);
+
+template <class Given>
+struct viewed {
+    using type = element_of<Given>;
+};
+
+template <typed_view Given>
+struct viewed<Given> {
+    using type = typename view_traits<std::remove_cvref_t<Given>>::element;
+};
+
+template <class Given>
+using viewed_element = typename viewed<Given>::type;
+
+/// Whether `Given` can be read as, or if `Writes` be written with, elements of `T`.
+template <class Given, class T, bool Writes>
+concept view_of = std::is_same_v<viewed_element<Given>, T> ||
+                  (!Writes && (std::is_same_v<viewed_element<Given>, const T> ||
+                               std::is_same_v<viewed_element<Given>, const void>));
+
+/// An lvalue range or list by reference, and anything else by value.
+template <class Given>
+using held = std::conditional_t<std::is_lvalue_reference_v<Given> && !typed_view<Given>, Given,
+                                std::remove_cvref_t<Given>>;
+
+template <memory_range Range>
+std::span<char> bytes_of(Range& range) {
+    return {reinterpret_cast<char*>(const_cast<value_of<Range>*>(detail::data_of(range))),
+            byte_size(std::size(range), sizeof(value_of<Range>), "a view")};
+}
+
+template <class Given>
+view_ptr make_view(Given& given, view_context& use) {
+    if constexpr (typed_view<Given>) {
+        return view_traits<std::remove_cv_t<Given>>::make(given, use);
+    } else {
+        const std::span<char> bytes = bytes_of(given);
+        return std::make_shared<memory_view>(bytes.data(), bytes.size(),
+                                             locate(bytes.data(), bytes.size()));
+    }
+}
+
+template <class Given>
+void note_use(const Given& given, stream_ref on, call_site where) {
+    if constexpr (typed_view<Given>)
+        view_traits<Given>::note_use(given, on, where);
+    else
+        use_tracking::note(given, on, where);
+}
+
+template <class List>
+using list_entry = decltype(*std::begin(std::declval<List&>()));
+
+/// A list that lasts, or owns nothing, of ranges that last or of views.
+template <class List>
+concept view_list = (std::is_lvalue_reference_v<List> || is_view<std::remove_cvref_t<List>> ||
+                     std::ranges::enable_view<std::remove_cvref_t<List>>) &&
+                    viewable<list_entry<List>>;
+
+template <class List, bool IsEach>
+struct list_view {
+    using sluice_element = viewed_element<list_entry<List>>;
+
+    List entries;
+    copy_kernel kernel;
+
+    view_ptr make(view_context& use) const {
+        const auto made = std::make_shared<joined_view>(kernel, IsEach);
+        const std::string whole = use.name;
+        const std::size_t item_bytes = use.item_bytes = IsEach ? use.item_bytes : 0;
+        for (List all = entries; auto&& entry : all) {
+            if constexpr (typed_view<decltype(entry)>) {
+                use.name = format("piece %zu of %s", made->count(), whole.c_str());
+                made->add(detail::make_view(entry, use));
+                use.item_bytes = item_bytes;
+            } else {
+                const std::span<char> bytes = detail::bytes_of(entry);
+                made->add(use.locate_entry(bytes.data(), bytes.size()));
+            }
+        }
+        use.name = whole;
+        return made;
+    }
+
+    void note_use(stream_ref on, call_site where) const {
+        for (List all = entries; auto&& entry : all) detail::note_use(entry, on, where);
+    }
+};
+
+template <class T>
+concept index_type = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
+
+template <class Rows>
+view_ptr make_rows(Rows& rows, std::size_t width, view_context& use) {
+    if (width == 0)
+        refuse(use.operation, "the rows of %s have a width of 0; give at least 1",
+               use.name.c_str());
+    use.item_bytes = 0;
+    view_ptr made = detail::make_view(rows, use);
+    if (const std::size_t row_bytes = byte_size(width, use.element_bytes, use.operation);
+        made->size % row_bytes != 0)
+        refuse(use.operation,
+               "%s picks from %zu elements, which are no whole number of rows of %zu",
+               use.name.c_str(), made->size / use.element_bytes, width);
+    return made;
+}
+
+template <class Rows, class Indices>
+struct rows_view {
+    using sluice_element = viewed_element<Rows>;
+
+    Rows rows;
+    Indices indices;
+    std::size_t width;
+    copy_kernel kernel;
+
+    view_ptr make(view_context& use) const {
+        using index = value_of<Indices>;
+        const std::span<char> bytes = detail::bytes_of(indices);
+        if (locate(bytes.data(), bytes.size()).kind == memory_kind::device)
+            refuse(use.operation, "the indices of %s are in device memory; the host reads them",
+                   use.name.c_str());
+        view_ptr inner = detail::make_rows(rows, width, use);
+        return std::make_shared<indexed_view>(
+            std::move(inner), width * use.element_bytes,
+            raw_indices{bytes.data(), std::size(indices), sizeof(index), std::is_signed_v<index>},
+            kernel, use);
+    }
+
+    void note_use(stream_ref on, call_site where) const { detail::note_use(rows, on, where); }
+};
+
+/// The first of these that a callable fills a span of. A generic one gets the first.
+template <class Source, class... Candidates>
+struct first_filled {};
+
+template <class Source, class First, class... Rest>
+struct first_filled<Source, First, Rest...>
+    : std::conditional_t<std::is_invocable_r_v<std::size_t, Source&, std::span<First>>,
+                         std::type_identity<First>, first_filled<Source, Rest...>> {};
+
+template <class Source>
+using source_index =
+    typename first_filled<Source, unsigned long, long, unsigned, int, unsigned long long, long long,
+                          unsigned short, short, unsigned char, signed char>::type;
+
+template <class Source>
+concept index_source = !memory_range<Source> && requires { typename source_index<Source>; };
+
+/// Rows whose indices come from a source. Only a pipeline's input can be one.
+template <class Rows, class Source>
+struct sourced_rows {
+    Rows rows;
+    Source source;
+    std::size_t width;
+    copy_kernel kernel;
+};
+
+template <class Given>
+inline constexpr bool is_sourced_rows = false;
+
+template <class Rows, class Source>
+inline constexpr bool is_sourced_rows<sourced_rows<Rows, Source>> = true;
+
+} // namespace SLUICE_NAMESPACE::detail
