@@ -10,14 +10,18 @@ TEST(PerThreadStream, ABufferFreedByAnotherThreadOutlivesItsKernels) {
     auto values = pinned_copy(noise(100));
     const out_span mapped(values.data(), values.size());
     enqueue_mix(per_thread_stream(), mapped, mapped);
+    stall(per_thread_stream(), 0); // Loading a kernel later would wait for those that run.
     sluice::device_buffer<word> buffer(per_thread_stream(), values.size(), pool);
-    stall(per_thread_stream(), 0.05);
     enqueue_mix(per_thread_stream(), mapped, buffer);
+    stall(per_thread_stream(), 0.05);
     enqueue_mix(per_thread_stream(), buffer, mapped);
     on_new_thread([&] {
         buffer = {};
+        sluice::device_buffer<word> next(per_thread_stream(), values.size(), pool);
+        sluice::fill(per_thread_stream(), next, 0);
         per_thread_stream().sync();
     });
+    per_thread_stream().sync();
     EXPECT_EQ(to_vector(values), mixed(mixed(mixed(noise(100)))));
 }
 

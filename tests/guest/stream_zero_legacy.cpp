@@ -22,9 +22,9 @@ bool zero_is_the_legacy_stream() {
     bool is_right = false;
     const sluice::stream_ref ours(detail::api::handle_of(detail::default_stream::per_thread));
     sluice::throw_if_failed(detail::api::launch_host(ours, write_late, late.data()));
+    sluice::copy(ours, late, device);
     std::thread([&] {
         const sluice::stream_ref zero(sluice::native_stream{});
-        sluice::copy(zero, late, device);
         sluice::copy(zero, device, seen);
         zero.sync();
         is_right = seen[0] == 7 && zero.get() == nullptr;

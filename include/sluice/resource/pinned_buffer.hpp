@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/resource/detail/pinned_memory.hpp>
+#include <sluice/resource/detail/pinned_table.hpp>
 #include <sluice/resource/span.hpp>
 
 namespace SLUICE_NAMESPACE {
@@ -77,13 +77,15 @@ public:
 
     /// Room for `count` elements, uninitialised. @throws error if the memory cannot be had.
     [[nodiscard]] T* allocate(std::size_t count) {
-        return static_cast<T*>(detail::allocate_pinned(
+        return static_cast<T*>(detail::pinned_table::instance().allocate(
             detail::byte_size(count, sizeof(T), "pinned_allocator"), alignof(T)));
     }
 
     /// Frees what `allocate` returned. Wait first for the copies that use it. In a forked child it
     /// does nothing.
-    void deallocate(T* elements, std::size_t) noexcept { detail::deallocate_pinned(elements); }
+    void deallocate(T* elements, std::size_t) noexcept {
+        detail::pinned_table::instance().deallocate(elements);
+    }
 
     /// Always true: any allocator can free what another allocated.
     template <class U>

@@ -58,28 +58,4 @@ private:
     }
 };
 
-/// The process that `allocate_pinned` has served. Its children cannot use the GPU, so all pinned
-/// memory in a child is its parent's.
-inline std::atomic<int> pinning_process{0};
-
-/// For an allocator, which keeps only the address: the block lies right in front of it.
-inline void* allocate_pinned(std::size_t bytes, std::size_t alignment) {
-    static_assert(sizeof(pinned_block) <= least_alignment);
-    const std::size_t header_bytes = std::max(alignment, least_alignment);
-    pinned_block block(header_bytes + bytes, call_site::current(), alignment);
-    char* const first = block.data() + header_bytes;
-    new (first - least_alignment) pinned_block(std::move(block));
-    pinning_process.store(process_id(), std::memory_order_relaxed);
-    return first;
-}
-
-/// A forked child must not touch the block: it shares that memory with its parent, or lacks it.
-inline void deallocate_pinned(void* first) noexcept {
-    const int served = pinning_process.load(std::memory_order_relaxed);
-    if (served != 0 && served != process_id()) return;
-    auto* const header =
-        reinterpret_cast<pinned_block*>(static_cast<char*>(first) - least_alignment);
-    const pinned_block freed(std::move(*header));
-}
-
 } // namespace SLUICE_NAMESPACE::detail

@@ -5,6 +5,7 @@
 #include <sluice/detail/backend/host/streams.hpp>
 
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 
 namespace SLUICE_NAMESPACE::detail::emulated {
@@ -78,6 +79,18 @@ inline bool remove_allocation(const void* memory) {
     replace_registration(memory, nullptr, 0);
     count(removed.mapped(), -1);
     return true;
+}
+
+/// As `cudaDeviceReset`. What was made in the context is left to leak, and its memory is spoilt.
+inline void reset_device() {
+    context& reset = *use_context().in;
+    const std::scoped_lock lock(runtime().mutex);
+    for (const auto& [first, entry] : runtime().memory)
+        if (entry.made.in == &reset && !leaves_registration(first, entry.bytes + 1))
+            std::memset(const_cast<char*>(first), 0xdd, entry.bytes);
+    reset.resets.add();
+    reset.is_started.set(0);
+    reset.default_streams.clear();
 }
 
 inline std::size_t available_bytes(memory_kind kind) noexcept {

@@ -160,15 +160,6 @@ inline origin use_context() noexcept {
     return {this_thread.current, this_thread.current->resets.get()};
 }
 
-/// As `cudaDeviceReset`. What was made in the context is left to leak.
-inline void reset_device() {
-    context& reset = *use_context().in;
-    const std::scoped_lock lock(runtime().mutex);
-    reset.resets.add();
-    reset.is_started.set(0);
-    reset.default_streams.clear();
-}
-
 /// Makes an object that counts as live until `destroy`.
 template <class Object>
 status create(Object*& handle, Object value) {

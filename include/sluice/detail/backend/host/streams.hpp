@@ -234,7 +234,7 @@ inline status destroy_graph(graph_handle graph) { return emulated::destroy(graph
 namespace raw {
 
 inline status sync_stream(stream_handle stream) {
-    stream = emulated::find_stream(stream, true);
+    stream = emulated::find_stream(stream, stream == handle_of(default_stream::legacy));
     const status failed = begin_query(stream);
     // After a fault a GPU runs nothing more, so the queue must not either.
     if (failed != status_code::success && !ends_the_context(failed)) return failed;
