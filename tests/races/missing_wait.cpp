@@ -1,10 +1,13 @@
 // missing_wait N: runs the three-step pipeline without its N-th wait, which is removed after the
 // proof. ThreadSanitizer must report a race, and none when N is 4 and all the waits stay.
+//
+// missing_wait prefetch WHICH: likewise without the wait for a batch's `release`, or with `all`.
 
 #include <sluice/pipeline.hpp>
 
 #include <algorithm>
 #include <cstdlib>
+#include <string_view>
 
 namespace {
 
@@ -20,7 +23,8 @@ void twice(sluice::chunk c, sluice::device_span<const int> in, sluice::device_sp
 std::shared_ptr<core> three_steps() {
     using clauses = stage_ops<sluice::reads<samples>, sluice::writes<levels>>;
     using copied_in = appended_ops<empty_op_list, typed_op<op_kind::copy_in, samples>>::type;
-    using whole = appended_ops<with_stage<copied_in, op_kind::stage, clauses>::type, typed_op<op_kind::copy_out, levels>>::type;
+    using whole = appended_ops<with_stage<copied_in, op_kind::stage, clauses>::type,
+                               typed_op<op_kind::copy_out, levels>>::type;
     pipeline_spec spec{whole::declared(style::inferred)};
     note_tags<whole>(spec, clauses{});
     spec.stages.push_back({erase_body<sluice::chunk>(&twice, clauses{})});
@@ -40,9 +44,41 @@ int remove_wait(routed_plan& routed, int which) {
     return seen;
 }
 
+void prefetch_without(std::string_view which) {
+    const std::shared_ptr<core> built = three_steps();
+    sluice::pipeline<sluice::inputs<samples>, sluice::outputs<levels>> pipeline(built);
+    const sluice::pinned_buffer<int> in(64 * 20);
+    sluice::device_buffer<int> kept(64);
+    const sluice::stream stream;
+    const auto consume = [&] {
+        auto batches = pipeline.start_prefetch<levels>(sluice::from<samples>(in));
+        while (const auto batch = batches.next(stream)) {
+            sluice::for_each(stream, 1, [](std::size_t) { sleep_for(2e-3); });
+            sluice::for_each(
+                stream, 64,
+                [from = batch.get<levels>(), to = kept.data()](std::size_t i) { to[i] = from[i]; });
+        }
+        stream.sync();
+    };
+    consume(); // The second run finds this one's plan in the cache.
+    auto& routed = const_cast<routed_plan&>(built->plans.latest().routed);
+    for (int step = 0; step < routed.graph.nodes.size(); ++step) {
+        list<dependency> rest;
+        for (const dependency& edge : routed.graph.nodes[step].before)
+            if (edge.step == step || which != "release" || edge.step != routed.lend_step)
+                rest.push_back(edge);
+        routed.graph.nodes[step].before = rest;
+    }
+    consume();
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
+    if (argc == 3) {
+        prefetch_without(argv[2]);
+        return 0;
+    }
     const std::shared_ptr<core> pipeline = three_steps();
     // The plan for pinned memory, which the run below will find in the cache.
     auto& routed = const_cast<routed_plan&>(pipeline->plans.latest().routed);
@@ -51,6 +87,6 @@ int main(int argc, char** argv) {
     sluice::pinned_buffer<int> in(64 * 20), out(in.size());
     std::fill(in.begin(), in.end(), 21);
     run_core(pipeline, argument_eraser<sluice::inputs<samples>, sluice::outputs<levels>>::erase(
-        sluice::from<samples>(in), sluice::to<levels>(out)));
+                           sluice::from<samples>(in), sluice::to<levels>(out)));
     return std::count(out.begin(), out.end(), 42) == 64 * 20 ? 0 : 1;
 }

@@ -105,8 +105,8 @@ void note_tags([[maybe_unused]] pipeline_spec& spec, type_list<Ops...>) {
 }
 
 inline void set_stream(tag_spec& lane, stream_ref stream) {
-    if (lane.stream &&
-        (lane.stream->get() != stream.get() || lane.stream->device() != stream.device()))
+    if (lane.stream && (native_stream{*lane.stream} != native_stream{stream} ||
+                        lane.stream->device() != stream.device()))
         refuse("on",
                "the lane '%s' is given two streams, but keeps to one; name a second lane, and wait "
                "between them",
