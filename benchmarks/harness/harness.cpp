@@ -9,6 +9,7 @@
 #include <fstream>
 #include <numeric>
 #include <random>
+#include <stdexcept>
 #include <string_view>
 
 namespace bench {
@@ -18,6 +19,8 @@ std::map<std::string, double>& worst_figures() {
     static std::map<std::string, double> figures;
     return figures;
 }
+
+bool a_case_failed = false;
 
 void describe_hardware() {
     std::ifstream processors("/proc/cpuinfo");
@@ -54,9 +57,9 @@ std::string take_ratios_path(int& argc, char** argv) {
 void run_and_verify(const rival& one, const std::string& when) {
     if (one.poison) one.poison();
     one.run();
-    if (one.verify)
-        insist(one.verify(),
-               "the output of " + one.name + " is wrong " + when + " the timed rounds");
+    if (one.verify && !one.verify())
+        throw std::runtime_error("the output of " + one.name + " is wrong " + when +
+                                 " the timed rounds");
     if (one.cleanup) one.cleanup();
 }
 
@@ -105,6 +108,21 @@ timings race(benchmark::State& state, const std::vector<rival>& rivals) {
     return times;
 }
 
+void add_case(const std::string& name, int rounds,
+              const std::function<void(benchmark::State&)>& body) {
+    const auto guarded = [body](benchmark::State& state) {
+        try {
+            body(state);
+        } catch (const std::exception& failure) {
+            a_case_failed = true;
+            state.SkipWithError(failure.what());
+        }
+    };
+    benchmark::RegisterBenchmark(name.c_str(), guarded)
+        ->Iterations(rounds)
+        ->Unit(benchmark::kMillisecond);
+}
+
 void report_ceiling(benchmark::State& state, const std::string& name, double value) {
     state.counters[name] = value;
     double& worst = worst_figures().try_emplace(name, value).first->second;
@@ -136,12 +154,18 @@ int main(int argc, char** argv) {
     benchmark::Initialize(&argc, argv);
     if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
     bench::describe_hardware();
-    benchmark::RunSpecifiedBenchmarks();
+    try {
+        benchmark::RunSpecifiedBenchmarks();
+    } catch (const std::exception& failure) {
+        bench::insist(false, failure.what());
+    }
     benchmark::Shutdown();
 
-    if (ratios_path.empty()) return 0;
+    const int status = bench::a_case_failed ? 1 : 0;
+    if (ratios_path.empty()) return status;
     std::ofstream ratios(ratios_path, std::ios::app);
     for (const auto& [name, value] : bench::worst_figures())
         ratios << name << '\t' << value << '\n';
     bench::insist(ratios.flush().good(), "cannot write " + ratios_path);
+    return status;
 }

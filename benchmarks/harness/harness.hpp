@@ -38,8 +38,13 @@ double median_seconds(int rounds, const std::function<void()>& action);
 
 /// Runs all rivals once an iteration, in shuffled order. Each median becomes a counter,
 /// `<name>_ms`. Before those rounds and after them, each rival has an untimed run that is verified.
-/// A wrong output ends the program.
+/// A wrong output throws.
 timings race(benchmark::State& state, const std::vector<rival>& rivals);
+
+/// Registers a case of so many rounds. If it throws, the other cases still run, and the program
+/// exits with 1.
+void add_case(const std::string& name, int rounds,
+              const std::function<void(benchmark::State&)>& body);
 
 /// Report a figure for `ratios.tsv`, which keeps the worst of those with one name: the highest
 /// for a target that is a ceiling, and the lowest for one that is a floor.

@@ -1,0 +1,495 @@
+// The copier and views against plain CUDA: ranges, shuffled rows, a checkpoint, lists and
+// constants.
+
+#include <baselines/checkpoint_file.cuh>
+#include <chain_pipeline.cuh>
+#include <sluice/copier.hpp>
+#include <sluice/io.hpp>
+
+#include <optional>
+
+namespace {
+
+using plain::gib, plain::kib, plain::mib, plain::memory, plain::tally, plain::word;
+using sluice::chunk, sluice::device_span, sluice::reads, sluice::updates;
+
+void report_rates(benchmark::State& state, const bench::timings& times, std::size_t words,
+                  const std::vector<bench::rival>& rivals) {
+    for (const bench::rival& each : rivals)
+        state.counters[each.name + "_GBps"] =
+            1e-9 * static_cast<double>(words * sizeof(word)) / times.median(each.name);
+}
+
+/// Copies between the device and one kind of host memory. The device's side is contiguous.
+struct one_way {
+    memory host;
+    bool up;
+    std::span<const word> from = plain::source(up ? host : memory::device);
+    std::span<word> to = plain::target(up ? memory::device : host);
+    plain::stream on{};
+    plain::checker checker{};
+    sluice::copier copier{};
+
+    /// `enqueue` copies the first `count` words.
+    bench::rival range_rival(std::string name, std::size_t count,
+                             const std::function<void()>& enqueue) const {
+        return rival(std::move(name), count, enqueue, [this, count] {
+            if (up) return is_on_device(count, {});
+            return is_on_host(count, [](std::size_t i) { return plain::word_at(i); });
+        });
+    }
+
+    /// `enqueue` gathers or scatters the host's rows `picks`.
+    bench::rival rows_rival(std::string name, const std::vector<std::uint32_t>& picks,
+                            std::size_t width, const std::function<void()>& enqueue) const {
+        const auto verify = [this, &picks, width] {
+            if (up)
+                return is_on_device(picks.size() * width,
+                                    {0, plain::on_device(picks).get(), width});
+            const auto place = [&](std::size_t i) { return picks[i / width] * width + i % width; };
+            std::atomic<bool> right = true;
+            plain::on_all_cores(picks.size() * width, [&](std::size_t first, std::size_t end) {
+                for (std::size_t i = first; i < end; ++i)
+                    if (std::exchange(to[place(i)], plain::spoiled) != plain::word_at(i))
+                        right = false;
+            });
+            return right && is_on_host(to.size(), [](std::size_t) { return plain::spoiled; });
+        };
+        return rival(std::move(name), to.size(), enqueue, verify);
+    }
+
+    void copy_rows(const std::vector<std::uint32_t>& picks, std::size_t width) const {
+        if (up)
+            copier.copy(on.handle, sluice::indexed(from, picks, width),
+                        to.first(picks.size() * width));
+        else
+            copier.copy(on.handle, from.first(picks.size() * width),
+                        sluice::indexed(to, picks, width));
+    }
+
+    bench::rival rival(std::string name, std::size_t reach, const std::function<void()>& enqueue,
+                       std::function<bool()> verify) const {
+        const auto run = [this, enqueue] {
+            enqueue();
+            on.sync();
+        };
+        return {std::move(name), run,
+                [this, reach] { plain::spoil(to.first(reach), up ? memory::device : host); },
+                std::move(verify)};
+    }
+
+    bool is_on_device(std::size_t count, plain::origin origin) const {
+        checker.add(to.data(), count, origin, on);
+        return checker.take() == count;
+    }
+
+    template <class Expected>
+    bool is_on_host(std::size_t count, Expected expected) const {
+        std::atomic<bool> right = true;
+        plain::on_all_cores(count, [&](std::size_t first, std::size_t end) {
+            word difference = 0;
+            for (std::size_t i = first; i < end; ++i) difference |= to[i] ^ expected(i);
+            if (difference != 0) right = false;
+        });
+        return right;
+    }
+};
+
+void range(benchmark::State& state, memory host, bool up, std::size_t bytes) {
+    const one_way way{host, up};
+    const std::size_t count = bytes / sizeof(word);
+    const std::span<const word> from = way.from.first(count);
+    const std::span<word> to = way.to.first(count);
+    std::vector<bench::rival> rivals = {
+        way.range_rival("memcpy", count, [&] { plain::copy_words(from, to.data(), way.on); }),
+        way.range_rival("copier", count, [&] { way.copier.copy(way.on.handle, from, to); })};
+    if (host == memory::pageable) rivals.push_back(plain::link(count, up, way.on));
+
+    const bench::timings times = bench::race(state, rivals);
+    bench::report_ceiling(state, "copier_over_memcpy",
+                          (times.median("copier") - 2e-6) / times.median("memcpy"));
+    if (host != memory::pageable || bytes != gib) return;
+    report_rates(state, times, count, rivals);
+    bench::report_floor(state, "copier_of_link", times.median("link") / times.median("copier"));
+}
+
+/// `width` is in units of 16 bytes.
+__global__ void move_rows(uint4* to, const uint4* from, const std::uint32_t* picks, unsigned width,
+                          unsigned count, bool gathers) {
+    for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count;
+         i += gridDim.x * blockDim.x) {
+        const unsigned picked = picks[i / width] * width + i % width;
+        to[gathers ? i : picked] = from[gathers ? picked : i];
+    }
+}
+
+/// A quarter of a GiB's rows, shuffled. The kernel by hand has its indices on the device already.
+void rows(benchmark::State& state, memory host, bool up, std::size_t row_bytes) {
+    const one_way way{host, up};
+    const std::size_t width = row_bytes / sizeof(word), count = plain::gib_of_words / 4;
+    const std::vector<std::uint32_t> picks = plain::shuffled(gib / row_bytes, count / width);
+    const auto device_picks = plain::on_device(picks);
+    std::vector<bench::rival> rivals = {
+        plain::link(count, up, way.on),
+        way.rows_rival("copier", picks, width, [&] { way.copy_rows(picks, width); })};
+    if (host == memory::pinned)
+        rivals.push_back(way.rows_rival("hand_kernel", picks, width, [&] {
+            move_rows<<<16, 1024, 0, way.on>>>(reinterpret_cast<uint4*>(way.to.data()),
+                                               reinterpret_cast<const uint4*>(way.from.data()),
+                                               device_picks.get(), width / 4, count / 4, up);
+        }));
+
+    const bench::timings times = bench::race(state, rivals);
+    report_rates(state, times, count, rivals);
+    bench::report_floor(
+        state, host == memory::pinned ? "gather_pinned_of_link" : "gather_pageable_of_link",
+        times.median("link") / times.median("copier"));
+}
+
+double resident_mib() {
+    std::size_t pages = 0, resident = 0;
+    std::ifstream("/proc/self/statm") >> pages >> resident;
+    return static_cast<double>(resident) * static_cast<double>(sysconf(_SC_PAGESIZE)) / mib;
+}
+
+/// Pinned memory is resident, so the growth of the process bounds its growth.
+void race_tenfold(benchmark::State& state, const bench::rival& few, const bench::rival& many,
+                  const bench::rival& link) {
+    few.run();
+    const double before = resident_mib();
+    many.run();
+    bench::report_ceiling(state, "pieces_tenfold_growth_mib", resident_mib() - before);
+    const bench::timings times = bench::race(state, {few, many, link});
+    bench::report_ceiling(state, "pieces_tenfold_time", times.median("many") / times.median("few"));
+}
+
+/// A million rows of 64 bytes, and ten million.
+void tenfold_indices(benchmark::State& state, memory host, bool up) {
+    constexpr std::size_t width = 16;
+    static const std::vector<std::uint32_t> many =
+        plain::shuffled(plain::gib_of_words / width, 10'000'000);
+    const std::vector<std::uint32_t> few(many.begin(), many.begin() + 1'000'000);
+    const one_way way{host, up};
+    race_tenfold(state, way.rows_rival("few", few, width, [&] { way.copy_rows(few, width); }),
+                 way.rows_rival("many", many, width, [&] { way.copy_rows(many, width); }),
+                 plain::link(many.size() * width, up, way.on));
+}
+
+/// A list of ten thousand pieces of 1 KiB, and of a hundred thousand.
+void tenfold_list(benchmark::State& state, memory host) {
+    constexpr std::size_t width = 256;
+    const one_way way{host, true};
+    const std::vector<std::uint32_t> many = plain::shuffled(plain::gib_of_words / width, 100'000);
+    const std::vector<std::uint32_t> few(many.begin(), many.begin() + 10'000);
+    std::vector<std::span<const word>> pieces;
+    pieces.reserve(many.size());
+    for (const std::uint32_t row : many) pieces.push_back(way.from.subspan(row * width, width));
+    const auto copy = [&](std::size_t count) {
+        way.copier.copy(way.on.handle, sluice::joined(std::span(pieces).first(count)),
+                        way.to.first(count * width));
+    };
+    race_tenfold(state, way.rows_rival("few", few, width, [&] { copy(few.size()); }),
+                 way.rows_rival("many", many, width, [&] { copy(many.size()); }),
+                 plain::link(many.size() * width, true, way.on));
+}
+
+const plain::checkpoint_file& checkpoint() {
+    static const plain::checkpoint_file file;
+    return file;
+}
+
+/// The checkpoint on the device, with an allocation for each tensor.
+struct model {
+    const plain::checkpoint_file& file = checkpoint();
+    sluice::stream on;
+    std::vector<sluice::device_buffer<word>> tensors;
+    plain::checker checker;
+
+    void allocate() {
+        for (const auto& tensor : file.tensors) tensors.emplace_back(tensor.words);
+    }
+
+    void allocate_in_stream_order() {
+        for (const auto& tensor : file.tensors) tensors.emplace_back(on, tensor.words);
+    }
+
+    void release() {
+        tensors.clear();
+        on.sync(); // Then the pool gives its memory back.
+    }
+
+    void load(const sluice::copier& copier, const sluice::file_options& options = {}) {
+        const sluice::file_source source(file.path, options);
+        std::vector<sluice::file_window> windows;
+        windows.reserve(file.tensors.size());
+        for (const auto& tensor : file.tensors)
+            windows.push_back(source.window(file.header_bytes + tensor.start * sizeof(word),
+                                            tensor.words * sizeof(word)));
+        copier.copy(on, sluice::joined(windows), sluice::joined(tensors));
+        on.sync();
+    }
+
+    void spoil() {
+        for (auto& tensor : tensors)
+            bench::must(cudaMemsetAsync(tensor.data(), 0xff, tensor.size_bytes(), on));
+        on.sync();
+    }
+
+    bool is_right() const {
+        for (std::size_t i = 0; i < tensors.size(); ++i)
+            checker.add(tensors[i].data(), tensors[i].size(), {file.tensors[i].start}, on);
+        return checker.take() == file.words;
+    }
+};
+
+void cached_checkpoint(benchmark::State& state) {
+    model loaded;
+    loaded.allocate();
+    const sluice::copier copier;
+    const plain::stream on;
+    const std::vector<bench::rival> rivals = {plain::link(loaded.file.words, true, on),
+                                              {"copier", [&] { loaded.load(copier); },
+                                               [&] { loaded.spoil(); },
+                                               [&] { return loaded.is_right(); }}};
+    const bench::timings times = bench::race(state, rivals);
+    report_rates(state, times, loaded.file.words, rivals);
+    bench::report_floor(state, "checkpoint_of_link", times.median("link") / times.median("copier"));
+}
+
+/// With the allocations and a new copier. peers/instanttensor_load.py reads these times.
+void cold_checkpoint(benchmark::State& state) {
+    model loaded;
+    std::optional<sluice::copier> copier;
+    const auto release = [&] {
+        copier.reset();
+        loaded.release();
+    };
+    const auto cold = [&](std::string name, void (model::*allocate)()) -> bench::rival {
+        const auto run = [&, allocate] {
+            (loaded.*allocate)();
+            loaded.load(copier.emplace());
+        };
+        // A new allocation may hold what the last one did.
+        const auto spoil = [&, allocate] {
+            (loaded.*allocate)();
+            loaded.spoil();
+            release();
+        };
+        return {std::move(name), run, spoil, [&] { return loaded.is_right(); }, release};
+    };
+    const std::vector<bench::rival> rivals = {
+        cold("cuda_malloc", &model::allocate),
+        cold("stream_ordered", &model::allocate_in_stream_order),
+        {"cuda_malloc_alone", [&] { loaded.allocate(); }, {}, {}, release},
+        {"new_copier_alone", [&] { copier.emplace(); }, {}, {}, release}};
+    bench::race(state, rivals);
+}
+
+/// A run takes a second or two, so each is both timed and verified.
+void uncached_checkpoint(benchmark::State& state) {
+    model loaded;
+    loaded.allocate();
+    const sluice::copier copier;
+    bench::timings times;
+    for (bool direct_first = false; state.KeepRunning(); direct_first = !direct_first) {
+        for (const bool direct : {direct_first, !direct_first}) {
+            const std::string name = direct ? "direct" : "buffered";
+            loaded.spoil();
+            loaded.file.evict();
+            times.add(name, bench::seconds_of([&] { loaded.load(copier, {.direct = direct}); }));
+            if (!loaded.is_right()) throw std::runtime_error("the " + name + " load is wrong");
+        }
+    }
+    report_rates(state, times, loaded.file.words, {{"buffered", {}}, {"direct", {}}});
+    bench::report_floor(state, "checkpoint_direct_speedup",
+                        times.median("buffered") / times.median("direct"));
+}
+
+/// 500 vectors of 4 KiB to 4.6 MiB, 335 MiB in all, through a short kernel and back.
+void each_array(benchmark::State& state) {
+    constexpr int steps = 8;
+    std::vector<std::vector<float>> inputs, outputs;
+    std::size_t total = 0;
+    for (const std::uint32_t rank : plain::shuffled(500, 500))
+        total += inputs.emplace_back(std::lround(1024 * std::pow(1180.0, rank / 499.0))).size();
+    std::vector<float> in(total), out(total);
+    plain::fill_input(in);
+    for (std::size_t done = 0; std::vector<float> & input : inputs) {
+        std::copy_n(&in[done], input.size(), input.begin());
+        done += outputs.emplace_back(input.size()).size();
+    }
+    const plain::job whole{in, out, steps};
+    const auto by_array = [&](std::string name, std::function<void()> run) -> bench::rival {
+        const auto spoil = [&] {
+            for (std::vector<float>& output : outputs) std::ranges::fill(output, -1.0F);
+        };
+        const auto verify = [&] {
+            auto next = out.begin();
+            for (const std::vector<float>& output : outputs)
+                next = std::ranges::copy(output, next).out;
+            return plain::repeats(out, whole.expected);
+        };
+        return {std::move(name), std::move(run), spoil, verify};
+    };
+
+    chained::pipeline for_range = chained::build(steps), for_each = chained::build(steps);
+    const auto by_each = [&] {
+        for_each.run(sluice::from<chained::input>(sluice::each(inputs)),
+                     sluice::to<chained::output>(sluice::each(outputs)));
+    };
+    const plain::floats device = plain::device_floats(2 * mib);
+    const plain::stream on;
+    const auto by_hand = [&] {
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            plain::copy_floats(device.get(), inputs[i].data(), inputs[i].size(), on);
+            plain::launch_chain(device.get(), device.get(), inputs[i].size(), steps, on);
+            plain::copy_floats(outputs[i].data(), device.get(), inputs[i].size(), on);
+        }
+        on.sync();
+    };
+    const bench::timings times =
+        bench::race(state, {whole.rival("one_range", [&] { chained::run(for_range, whole); }),
+                            by_array("each", by_each), by_array("serial", by_hand)});
+    state.counters["mib"] = static_cast<double>(total * sizeof(float)) / mib;
+    bench::report_ceiling(state, "each_over_one_range",
+                          times.median("each") / times.median("one_range"));
+}
+
+struct table : sluice::constant<word> {};
+struct words : sluice::buffer<word> {};
+struct counted : sluice::state<tally> {};
+
+void large_constant(benchmark::State& state) {
+    // A constant's memory is kept from run to run, so each verified run gets other words.
+    constexpr std::size_t step = 1024, count = plain::gib_of_words - 4 * step;
+    std::size_t start = 0;
+    tally right[1] = {};
+    const auto data = [&] { return plain::source(memory::pageable).subspan(start, count); };
+    auto as_buffer =
+        sluice::make_pipeline()
+            .copy_in<words>()
+            .compute<reads<words>, updates<counted>>([&](chunk c, device_span<const word> in,
+                                                         device_span<tally> sum) {
+                plain::count_right(in.data(), in.size(), {start + c.offset}, sum.data(), c.stream);
+            })
+            .copy_out<counted>()
+            .build();
+    auto as_constant =
+        sluice::make_pipeline()
+            .copy_in<table>()
+            .copy_in<words>()
+            .compute<reads<table, words>, updates<counted>>([&](chunk c, device_span<const word> in,
+                                                                device_span<const word>,
+                                                                device_span<tally> sum) {
+                plain::count_right(in.data(), in.size(), {start}, sum.data(), c.stream);
+            })
+            .copy_out<counted>()
+            .build();
+    const auto checked = [&](std::string name, std::function<void()> run) -> bench::rival {
+        const auto spoil = [&] {
+            start += step;
+            right[0] = 0;
+        };
+        return {std::move(name), std::move(run), spoil, [&] { return right[0] == count; }};
+    };
+    const auto run_buffer = [&] {
+        as_buffer.run(sluice::from<words>(data()), sluice::to<counted>(right));
+    };
+    const auto run_constant = [&] {
+        as_constant.run(sluice::from<table>(data()), sluice::from<words>(data().first(1)),
+                        sluice::to<counted>(right));
+    };
+    const plain::stream on;
+    const bench::timings times =
+        bench::race(state, {checked("buffer", run_buffer), checked("constant", run_constant),
+                            plain::link(count, true, on)});
+    bench::report_ceiling(state, "constant_over_buffer",
+                          times.median("constant") / times.median("buffer"));
+}
+
+struct text : sluice::buffer<char> {};
+
+__global__ void count_whole_lines(device_span<const char> lines, tally* bytes) {
+    if (lines[lines.size() - 1] == '\n') *bytes += lines.size();
+}
+
+/// Lines of 16 to 128 MiB from a source, against that source filling pinned memory alone.
+void long_records(benchmark::State& state) {
+    constexpr std::size_t longest = 128 * mib;
+    std::string lines;
+    lines.reserve(512 * mib);
+    for (const std::size_t length : {16, 128, 32, 64, 48, 128, 96})
+        lines.append(length * mib - 1, 'x').push_back('\n');
+    std::size_t position = 0;
+    const auto source = [&](std::span<char> room) {
+        const std::size_t count = lines.copy(room.data(), room.size(), position);
+        position += count;
+        return count;
+    };
+    auto pipeline = sluice::make_pipeline()
+                        .copy_in<text>()
+                        .cut<text>(sluice::after_each('\n'))
+                        .compute<reads<text>, updates<counted>>(
+                            [](chunk c, device_span<const char> in, device_span<tally> sum) {
+                                count_whole_lines<<<1, 1, 0, c.stream>>>(in, sum.data());
+                            })
+                        .copy_out<counted>()
+                        .build({.chunk_items = longest});
+    tally bytes[1] = {};
+    const auto cut = [&] {
+        position = 0;
+        pipeline.run(sluice::from<text>(source), sluice::to<counted>(bytes));
+    };
+    const std::span<char> slot(reinterpret_cast<char*>(plain::target(memory::pinned).data()),
+                               longest);
+    const auto alone = [&] {
+        for (position = 0; position < lines.size();) source(slot);
+    };
+    const bench::timings times = bench::race(
+        state, {{"cut", cut, [&] { bytes[0] = 0; }, [&] { return bytes[0] == lines.size(); }},
+                {"source", alone}});
+    bench::report_ceiling(state, "cut_long_over_source",
+                          times.median("cut") / times.median("source"));
+}
+
+std::string size_name(std::size_t bytes) {
+    return bytes >= mib   ? std::to_string(bytes / mib) + "MiB"
+           : bytes >= kib ? std::to_string(bytes / kib) + "KiB"
+                          : std::to_string(bytes) + "B";
+}
+
+void add_cases(memory host, bool up) {
+    const std::string way =
+        std::string(host == memory::pinned ? "pinned" : "pageable") + (up ? "/up" : "/down");
+    for (const std::size_t bytes :
+         {4 * kib, 16 * kib, 64 * kib, 256 * kib, mib, 4 * mib, 16 * mib, 64 * mib, gib})
+        bench::add_case("range/" + way + "/" + size_name(bytes),
+                        bytes >= 64 * mib ? 7
+                        : bytes > mib     ? 31
+                                          : 301,
+                        [=](benchmark::State& state) { range(state, host, up, bytes); });
+    for (const std::size_t bytes : {kib / 8, kib / 2, 4 * kib, 64 * kib, 256 * kib, mib})
+        if (host == memory::pinned ? bytes >= kib / 2 : up)
+            bench::add_case("rows/" + way + "/" + size_name(bytes), 9,
+                            [=](benchmark::State& state) { rows(state, host, up, bytes); });
+    if (up || host == memory::pageable)
+        bench::add_case("tenfold/indices/" + way, 3,
+                        [=](benchmark::State& state) { tenfold_indices(state, host, up); });
+    if (up)
+        bench::add_case("tenfold/list/" + way, 3,
+                        [=](benchmark::State& state) { tenfold_list(state, host); });
+}
+
+const bool registered = [] {
+    for (const memory host : {memory::pageable, memory::pinned})
+        for (const bool up : {true, false}) add_cases(host, up);
+    bench::add_case("each", 7, each_array);
+    bench::add_case("constant", 7, large_constant);
+    bench::add_case("long_records", 3, long_records);
+    bench::add_case("checkpoint/cached", 7, cached_checkpoint);
+    bench::add_case("checkpoint/cold", 3, cold_checkpoint);
+    bench::add_case("checkpoint/uncached", 3, uncached_checkpoint);
+    return true;
+}();
+
+} // namespace
