@@ -10,12 +10,17 @@ add_library(harness STATIC harness/harness.cpp)
 target_include_directories(harness PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(harness PUBLIC sluice_cuda sluice_warnings benchmark::benchmark)
 
+# They measure sluice header-only. An unoptimised build only shows that they compile.
+if(CMAKE_BUILD_TYPE)
+  set(how HEADER_ONLY)
+endif()
+
 # Each *_benchmark file is a program, and `benchmarks` builds them all.
 add_custom_target(benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cu *_benchmark.cpp)
 foreach(source IN LISTS sources)
   get_filename_component(name "${source}" NAME_WE)
-  sluice_add_program(${name} cuda HEADER_ONLY "${source}")
+  sluice_add_program(${name} cuda ${how} "${source}")
   target_link_libraries(${name} PRIVATE harness)
   add_dependencies(benchmarks ${name})
 endforeach()

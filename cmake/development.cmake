@@ -54,6 +54,12 @@ if(SLUICE_WARNINGS_AS_ERRORS)
     "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
 
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold SLUICE_HAS_MOLD)
+if(SLUICE_HAS_MOLD)
+  add_link_options("$<$<LINK_LANGUAGE:CXX>:-fuse-ld=mold>")
+endif()
+
 if(SLUICE_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${SLUICE_SANITIZE};-fno-sanitize-recover=all;-g1>")

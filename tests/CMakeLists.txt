@@ -3,6 +3,9 @@ set(BUILD_GMOCK OFF)
 sluice_find_or_fetch(GTest https://github.com/google/googletest.git v1.15.2)
 
 option(SLUICE_UNITY_TESTS "Compile each suite as one file: less work, but less of it in parallel" ON)
+set(SLUICE_MERGE_SUITES "" CACHE STRING
+    "The back ends, host or cuda, whose suites are compiled together as one file: less work still")
+option(SLUICE_EXTRA_TESTS "Also check each header, the API reference and CMake's conventions" OFF)
 
 set(back_ends "")
 if(SLUICE_BUILD_HOST)
@@ -18,6 +21,20 @@ foreach(back_end IN LISTS back_ends)
   target_link_libraries(test_main_${back_end} PUBLIC sluice_${back_end} sluice_warnings GTest::gtest)
 endforeach()
 
+# Whether a suite needs a program of its own: `api` is header-only, and another's CMakeLists.txt may
+# change its target.
+function(stands_alone suite back_end result)
+  set(mentions "")
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt")
+    file(STRINGS "${suite}/CMakeLists.txt" mentions REGEX "${suite}_[^ ]*_tests")
+  endif()
+  if(suite STREQUAL "api" OR mentions OR NOT back_end IN_LIST SLUICE_MERGE_SUITES)
+    set(${result} ON PARENT_SCOPE)
+  else()
+    set(${result} OFF PARENT_SCOPE)
+  endif()
+endfunction()
+
 # Each directory with tests is a suite, <directory>_host_tests and <directory>_cuda_tests:
 #   *_test.cu       runs on both back ends
 #   *_test.cpp      runs on the host back end only
@@ -26,8 +43,9 @@ file(GLOB all_tests CONFIGURE_DEPENDS */*_test.cu */*_test.cpp)
 list(TRANSFORM all_tests REPLACE ".*/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE suites)
 list(REMOVE_DUPLICATES suites)
 
-foreach(suite IN LISTS suites)
-  foreach(back_end IN LISTS back_ends)
+foreach(back_end IN LISTS back_ends)
+  set(merged "")
+  foreach(suite IN LISTS suites)
     set(sources ${all_tests})
     list(FILTER sources INCLUDE REGEX "/${suite}/[^/]+$")
     if(back_end STREQUAL "host")
@@ -40,19 +58,37 @@ foreach(suite IN LISTS suites)
     endif()
 
     set(target ${suite}_${back_end}_tests)
-    if(SLUICE_UNITY_TESTS)
-      sluice_write_wrapper("${CMAKE_CURRENT_BINARY_DIR}/${target}.cu" ${sources})
-      set(sources "${CMAKE_CURRENT_BINARY_DIR}/${target}.cu")
+    stands_alone(${suite} ${back_end} alone)
+    if(alone)
+      if(SLUICE_UNITY_TESTS)
+        sluice_write_wrapper("${CMAKE_CURRENT_BINARY_DIR}/${target}.cu" ${sources})
+        set(sources "${CMAKE_CURRENT_BINARY_DIR}/${target}.cu")
+      endif()
+      if(suite STREQUAL "api")
+        list(PREPEND sources HEADER_ONLY)
+      endif()
+      sluice_add_program(${target} ${back_end} ${sources})
+      target_link_libraries(${target} PRIVATE test_main_${back_end})
+      add_test(NAME ${target} COMMAND ${target} --gtest_brief=1)
+    else()
+      # A file's tests are in a namespace of the file's name, which another suite may have too.
+      foreach(source IN LISTS sources)
+        get_filename_component(name "${source}" NAME_WE)
+        string(APPEND merged "#define ${name} ${suite}_${name}\n#include \"${source}\"\n#undef ${name}\n")
+      endforeach()
+      add_test(NAME ${target} COMMAND merged_${back_end}_tests --gtest_brief=1
+                                      "--directory=${CMAKE_CURRENT_SOURCE_DIR}/${suite}/")
     endif()
-    if(suite STREQUAL "api")
-      list(PREPEND sources HEADER_ONLY)
-    endif()
-    sluice_add_program(${target} ${back_end} ${sources})
-    target_link_libraries(${target} PRIVATE test_main_${back_end})
-    add_test(NAME ${target} COMMAND ${target} --gtest_brief=1)
     set_tests_properties(${target} PROPERTIES
       LABELS ${back_end} SKIP_RETURN_CODE ${SLUICE_SKIPPED} TIMEOUT 900)
   endforeach()
+
+  if(merged)
+    set(target merged_${back_end}_tests)
+    file(CONFIGURE OUTPUT ${target}.cu CONTENT "${merged}" @ONLY)
+    sluice_add_program(${target} ${back_end} "${CMAKE_CURRENT_BINARY_DIR}/${target}.cu")
+    target_link_libraries(${target} PRIVATE test_main_${back_end})
+  endif()
 endforeach()
 
 # Tests that are no GoogleTest suite bring a CMakeLists.txt of their own.

@@ -27,14 +27,14 @@ file(WRITE "${twin}" "${source}")
 
 function(test_twin compiler)
   add_test(NAME example_ported_loop_twin_${compiler}
-    COMMAND ${ARGN} -std=c++20 "-I${PROJECT_SOURCE_DIR}/include" "-I${CMAKE_CURRENT_SOURCE_DIR}"
-            "${twin}")
+    COMMAND ${ARGN} -std=c++20 -DSLUICE_SEPARATE_COMPILATION "-I${PROJECT_SOURCE_DIR}/include"
+            "-I${CMAKE_CURRENT_SOURCE_DIR}" "${twin}")
   set_tests_properties(example_ported_loop_twin_${compiler} PROPERTIES
     LABELS "compile_fail;example"
     PASS_REGULAR_EXPRESSION "missing_wait_reuse<colour, *[a-z:]*read_on<work>, *[a-z:]*written_on<upload>")
 endfunction()
 
-if(SLUICE_BUILD_HOST)
+if(SLUICE_BUILD_HOST AND NOT SLUICE_SANITIZE)
   test_twin(cxx "${CMAKE_CXX_COMPILER}" -DSLUICE_HOST_BACKEND -fsyntax-only -x c++)
 endif()
 if(SLUICE_BUILD_CUDA)
