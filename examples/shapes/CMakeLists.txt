@@ -1,5 +1,15 @@
 sluice_add_example(find_lines NO_TEST SOURCE ../find_lines.cu)
-sluice_add_example(logistic_regression)
+find_library(SLUICE_CSV_LIBRARY csv)
+find_path(SLUICE_CSV_INCLUDE csv.h)
+if(SLUICE_CSV_LIBRARY AND SLUICE_CSV_INCLUDE)
+  add_library(libcsv INTERFACE IMPORTED)
+  target_include_directories(libcsv INTERFACE "${SLUICE_CSV_INCLUDE}")
+  target_link_libraries(libcsv INTERFACE "${SLUICE_CSV_LIBRARY}")
+  sluice_add_example(logistic_regression LIBRARIES libcsv)
+else()
+  message(NOTICE "sluice: libcsv was not found (apt install libcsv-dev), so the example "
+                 "logistic_regression is neither built nor tested.")
+endif()
 sluice_add_example(ported_loop)
 sluice_add_example(byte_statistics CUDA_ONLY)
 if(TARGET CUDA::cufft)
@@ -17,6 +27,13 @@ foreach(target IN ITEMS find_lines find_lines_host)
   sluice_test_example(${target}
     python3 "${PROJECT_SOURCE_DIR}/tests/examples/find_lines_test.py" "$<TARGET_FILE:${target}>")
 endforeach()
+
+if(TARGET logistic_regression_host)
+  add_test(NAME example_logistic_regression_files
+    COMMAND python3 "${PROJECT_SOURCE_DIR}/tests/examples/logistic_regression_test.py"
+            "$<TARGET_FILE:logistic_regression_host>")
+  set_tests_properties(example_logistic_regression_files PROPERTIES LABELS "host;example")
+endif()
 
 # The ported loop's twin is the same file less one wait. It must not compile, and must say why.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ported_loop.cu)

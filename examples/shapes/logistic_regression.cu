@@ -1,22 +1,21 @@
 // logistic_regression [FILE]
 //
-// Trains a logistic regression by minibatch descent, and prints its coefficients. Each line of FILE
-// has the features and then a label of 0 or 1, separated by commas. While the GPU updates the
+// Trains a logistic regression by minibatch descent, and prints its coefficients. Each row of the
+// CSV file has the features and then a label of 0 or 1. While the GPU updates the
 // weights with one batch, the next are being standardised on the host and uploaded.
 //
 // Without an argument it checks itself against the same descent on the CPU.
 
+#include "csv_table.hpp"
 #include "example.hpp"
 
 #include <sluice/pipeline.hpp>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <fstream>
 #include <span>
-#include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -112,32 +111,16 @@ std::vector<float> train(const table& data, const std::vector<scaling>& by) {
 }
 
 table load(const std::string& path) {
-    std::ifstream file(path);
-    table data;
-    std::size_t number = 0;
-    const auto fail = [&](const std::string& cause) {
-        throw std::runtime_error(path + ":" + std::to_string(number) + ": " + cause);
-    };
-    for (std::string line; std::getline(file, line);) {
-        ++number;
-        if (line.ends_with('\r')) line.pop_back();
-        if (line.empty()) continue;
-        std::istringstream fields(line);
-        std::size_t count = 0;
-        for (std::string field; std::getline(fields, field, ','); ++count) {
-            char* end = nullptr;
-            data.cells.push_back(std::strtof(field.c_str(), &end));
-            if (field.empty() || *end != '\0' || !std::isfinite(data.cells.back()))
-                fail("'" + field + "' is not a finite number");
-        }
-        if (data.columns == 0) data.columns = count;
-        if (count < 2) fail("a line needs a feature and a label");
-        if (count != data.columns) fail("expected " + std::to_string(data.columns) + " columns");
-        if (data.cells.back() != 0 && data.cells.back() != 1) fail("the label must be 0 or 1");
+    example::csv_table file = example::read_csv(path);
+    if (file.columns < 2)
+        throw example::csv_error(path, file.lines[0], "a line needs a feature and a label");
+    for (std::size_t row = 0; row < file.lines.size(); ++row) {
+        const float label = file.cells[(row + 1) * file.columns - 1];
+        if (label != 0 && label != 1)
+            throw example::csv_error(path, file.lines[row],
+                                     "the label must be 0 or 1, and in the last column");
     }
-    if (!file.eof()) throw std::runtime_error("cannot read '" + path + "'");
-    if (data.cells.empty()) throw std::runtime_error("'" + path + "' has no data");
-    return data;
+    return {file.columns, std::move(file.cells)};
 }
 
 int train_on_file(const char* path) {
