@@ -2,6 +2,9 @@
 
 // A faster cudaMemcpyAsync, the views, and the resources.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/copier/copier.hpp>
 #include <sluice/resources.hpp>
 #include <sluice/view/views.hpp>
@@ -9,3 +12,6 @@
 #if !defined(SLUICE_SEPARATE_COMPILATION)
 #include <sluice/copier/detail/implementation.hpp>
 #endif
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -2,6 +2,12 @@
 
 // Files and pipes as bindings, and a progress bar.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/pipeline/progress_bar.hpp>
 #include <sluice/view/file_sink.hpp>
 #include <sluice/view/file_source.hpp>
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -2,6 +2,12 @@
 
 // Loops in which each step needs the one before, and is launched before the host has read it.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/loop/batch_loop.hpp>
 #include <sluice/loop/loop.hpp>
 #include <sluice/resources.hpp>
+
+#endif
+#include <sluice/detail/epilogue.hpp>

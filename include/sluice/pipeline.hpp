@@ -2,6 +2,9 @@
 
 // The pipeline and the resources. It compiles faster than sluice.hpp.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/pipeline/builder.hpp>
 #include <sluice/pipeline/schedule.hpp>
 #include <sluice/pipeline/transform.hpp>
@@ -10,3 +13,6 @@
 #if !defined(SLUICE_SEPARATE_COMPILATION)
 #include <sluice/pipeline/detail/implementation.hpp>
 #endif
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -2,6 +2,9 @@
 
 // Streams, events, buffers and graphs, without a front end.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/resource/copy.hpp>
 #include <sluice/resource/device.hpp>
 #include <sluice/resource/device_buffer.hpp>
@@ -19,3 +22,6 @@
 #if defined(SLUICE_HOST_BACKEND)
 #include <sluice/resource/simulation.hpp>
 #endif
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -2,6 +2,15 @@
 
 // What every header needs first: the namespace, and the macros that depend on the build.
 
+// Entry headers leave everything out after one of these, so that no other error follows it.
+#if __cplusplus < 202002L
+#error "sluice needs C++20. Compile with -std=c++20 or later"
+#elif !defined(__cpp_exceptions)
+#error "sluice reports errors by exceptions. Compile without -fno-exceptions"
+#else
+#define SLUICE_DETAIL_CAN_COMPILE
+#endif
+
 // The inline namespace carries the version and the back end, so that two revisions can share a
 // process, and a program that mixes back ends does not link. The tag does the same for functions
 // that have a sluice type only in their result.

@@ -152,7 +152,8 @@ private:
 
     /// Serves the first run after `served` that has work, so that runs take turns.
     bool serve_next(run_queues*& served) {
-        if (served == nullptr && (served = queues_.load()) == nullptr) return false;
+        if (served == nullptr) served = queues_.load();
+        if (served == nullptr) return false;
         const run_queues* const last = served;
         do {
             served = served->next != nullptr ? served->next : queues_.load();

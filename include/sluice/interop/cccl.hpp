@@ -2,6 +2,9 @@
 
 // Conversions between sluice's spans and `cuda::std::span`.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #if !__has_include(<cuda/std/span>)
 #error "sluice: <cuda/std/span> was not found. It comes with the CUDA Toolkit 12.2 and later"
 #endif
@@ -39,3 +42,6 @@ as_pinned_span(::cuda::std::span<T, Extent> elements) noexcept {
 }
 
 } // namespace SLUICE_NAMESPACE
+
+#endif
+#include <sluice/detail/epilogue.hpp>

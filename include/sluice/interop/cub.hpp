@@ -2,6 +2,9 @@
 
 // It includes nothing of CUB, all of which takes seconds to compile: include what you call.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/engine/user_callback.hpp>
 #include <sluice/interop/scratch.hpp>
 
@@ -27,3 +30,6 @@ void call_cub(stream_ref on, scratch& storage, Algorithm&& algorithm,
 }
 
 } // namespace SLUICE_NAMESPACE
+
+#endif
+#include <sluice/detail/epilogue.hpp>

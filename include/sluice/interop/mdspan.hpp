@@ -5,6 +5,9 @@
 //
 // It includes neither: include the one that you use.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/resource/stream.hpp>
 #include <sluice/view/detail/array_view.hpp>
 #include <sluice/view/detail/typed_view.hpp>
@@ -29,3 +32,6 @@ struct view_traits<Array> {
 };
 
 } // namespace SLUICE_NAMESPACE::detail
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/interop/detail/block_cache.hpp>
 
 namespace SLUICE_NAMESPACE {
@@ -22,3 +25,6 @@ private:
 };
 
 } // namespace SLUICE_NAMESPACE
+
+#endif
+#include <sluice/detail/epilogue.hpp>

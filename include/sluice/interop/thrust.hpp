@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #if defined(SLUICE_HOST_BACKEND)
 #error "sluice: Thrust's policy launches CUDA kernels, so link sluice::sluice and not sluice::host"
 #endif
@@ -19,3 +22,6 @@ inline auto thrust_policy(stream_ref on, scratch& storage, call_site where = cal
 }
 
 } // namespace SLUICE_NAMESPACE
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -18,8 +18,8 @@ void for_each(stream_ref on, std::size_t count, Function function,
 
 /// Adds to a counter that the calls of a `for_each` share, and returns what it held.
 template <class Count>
-    requires std::is_same_v<Count, int> || std::is_same_v<Count, unsigned> ||
-             std::is_same_v<Count, unsigned long long>
+    requires(std::is_same_v<Count, int> || std::is_same_v<Count, unsigned> ||
+             std::is_same_v<Count, unsigned long long>)
 SLUICE_HOST_DEVICE Count atomic_add(Count& counter, std::type_identity_t<Count> amount) {
     return detail::api::fetch_add(&counter, amount);
 }

@@ -29,10 +29,11 @@ inline bool can_share_lines() noexcept {
 /// Moves memory there from this core's cache. It is a hint, which older processors ignore.
 inline void share_lines(const char* first, std::size_t bytes) noexcept {
     if (bytes == 0) return;
-    asm volatile("1: cldemote (%0); add $64, %0; cmp %1, %0; jb 1b"
-                 : "+&r"(first)
-                 : "r"(first + bytes)
-                 : "memory", "cc");
+    asm volatile(
+        "2: {cldemote (%0); add $64, %0; cmp %1, %0|cldemote [%0]; add %0, 64; cmp %0, %1}; jb 2b"
+        : "+&r"(first)
+        : "r"(first + bytes)
+        : "memory", "cc");
 }
 
 #else

@@ -28,22 +28,29 @@ inline store_kind best_store_kind() noexcept {
 
 // Assembly needs neither <immintrin.h> (0.7 s with nvcc) nor -march, and is as fast in a build
 // without optimisation. The processor's own prefetching stops at each page's end.
+// {AT&T|Intel} serves either -masm, and the label is not 1 because Intel's 1b is a binary number.
 inline void stream_lines(store_kind kind, char* to, const char* from, std::size_t bytes) noexcept {
     if (kind == store_kind::avx) {
-        asm volatile("1: prefetcht1 8192(%1); vmovdqu (%1), %%ymm0; vmovdqu 32(%1), %%ymm1\n"
+        asm volatile("2: {prefetcht1 8192(%1); vmovdqu (%1), %%ymm0; vmovdqu 32(%1), %%ymm1\n"
                      "vmovntdq %%ymm0, (%0); vmovntdq %%ymm1, 32(%0)\n"
-                     "add $64, %0; add $64, %1; sub $64, %2; jnz 1b\n"
-                     "sfence; vzeroupper"
+                     "add $64, %0; add $64, %1; sub $64, %2\n"
+                     "|prefetcht1 [%1 + 8192]; vmovdqu ymm0, [%1]; vmovdqu ymm1, [%1 + 32]\n"
+                     "vmovntdq [%0], ymm0; vmovntdq [%0 + 32], ymm1\n"
+                     "add %0, 64; add %1, 64; sub %2, 64\n"
+                     "}jnz 2b; sfence; vzeroupper"
                      : "+r"(to), "+r"(from), "+r"(bytes)
                      :
                      : "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
                        "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
                        "xmm15");
     } else {
-        asm volatile("1: movdqu (%1), %%xmm0; movdqu 16(%1), %%xmm1\n"
+        asm volatile("2: {movdqu (%1), %%xmm0; movdqu 16(%1), %%xmm1\n"
                      "movntdq %%xmm0, (%0); movntdq %%xmm1, 16(%0)\n"
-                     "add $32, %0; add $32, %1; sub $32, %2; jnz 1b\n"
-                     "sfence"
+                     "add $32, %0; add $32, %1; sub $32, %2\n"
+                     "|movdqu xmm0, [%1]; movdqu xmm1, [%1 + 16]\n"
+                     "movntdq [%0], xmm0; movntdq [%0 + 16], xmm1\n"
+                     "add %0, 32; add %1, 32; sub %2, 32\n"
+                     "}jnz 2b; sfence"
                      : "+r"(to), "+r"(from), "+r"(bytes)
                      :
                      : "memory", "cc", "xmm0", "xmm1");

@@ -62,7 +62,7 @@ inline bool finished(status code, const char* operation, call_site where = call_
 
 /// What an object holds. @throws error if the object has been moved from.
 template <class Owner>
-const Owner& unless_moved(const Owner& owner, const char* what) {
+Owner& unless_moved(Owner& owner, const char* what) {
     if (!owner) refuse(what, "this object has been moved from");
     return owner;
 }
