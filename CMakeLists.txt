@@ -19,8 +19,12 @@ if(sluice_compiles OR NOT PROJECT_IS_TOP_LEVEL)
                         IN_TREE)
 endif()
 
-if(PROJECT_IS_TOP_LEVEL)
+option(SLUICE_INSTALL "Install sluice's headers and package" ${PROJECT_IS_TOP_LEVEL})
+if(SLUICE_INSTALL)
   include(cmake/install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
   foreach(engine IN ITEMS sluice_host_engine sluice_cuda_engine)
     if(TARGET ${engine})
       target_link_libraries(${engine} PRIVATE sluice_warnings)

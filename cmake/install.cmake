@@ -12,7 +12,9 @@ install(FILES cmake/sluice-config.cmake cmake/sluice-targets.cmake
 install(FILES LICENSE README.md DESTINATION share/doc/sluice)
 install(DIRECTORY docs DESTINATION share/doc/sluice)
 
-set(CPACK_GENERATOR TGZ)
-set(CPACK_PACKAGE_FILE_NAME "sluice-${PROJECT_VERSION}")
-set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "/build[^/]*/")
-include(CPack)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME "sluice-${PROJECT_VERSION}")
+  set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "/build[^/]*/")
+  include(CPack)
+endif()

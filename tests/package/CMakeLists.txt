@@ -16,3 +16,17 @@ foreach(case IN LISTS cases)
   add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${arguments})
   set_tests_properties(${name} PROPERTIES LABELS package)
 endforeach()
+
+if(NOT SLUICE_EXTRA_TESTS)
+  return()
+endif()
+
+add_test(NAME package_plug_ins COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/plug_ins/check")
+
+# The oldest CMake and the newest have different faults.
+set(SLUICE_NEWEST_CMAKE "${CMAKE_COMMAND}" CACHE FILEPATH "Another CMake to try the package with")
+set(check python3 "${CMAKE_CURRENT_SOURCE_DIR}/check_conventions.py")
+add_test(NAME package_conventions_host COMMAND ${check} "${CMAKE_COMMAND}" Host)
+if(SLUICE_BUILD_CUDA)
+  add_test(NAME package_conventions_cuda COMMAND ${check} "${SLUICE_NEWEST_CMAKE}" Cuda)
+endif()

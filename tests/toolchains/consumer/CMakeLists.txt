@@ -12,3 +12,6 @@ target_link_libraries(without_nvcc PRIVATE sluice::sluice)
 
 add_executable(on_host round_trip.cpp)
 target_link_libraries(on_host PRIVATE sluice::host)
+
+add_executable(compiled ../../../examples/first_pipeline.cu)
+target_link_libraries(compiled PRIVATE sluice::compiled)
