@@ -4,15 +4,22 @@ import re
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-HEADERS = ROOT / "include" / "sluice"
+from sources import HEADERS, INCLUDE, ROOT, code_of, is_internal, namespaces_of, public_names
 
 # A room includes only itself and the rooms before it.
-ROOMS = ["support", "plan", "backend", "resource", "declare", "trace", "exec"]
-ROOMS += ["pipeline", "loop", "dag", "io", "interop"]
+ROOMS = ["detail", "detail/support", "detail/os", "detail/plan", "detail/backend"]
+ROOMS += ["resource", "view", "trace", "engine", "pipeline", "loop", "dag"]
+ROOMS += ["interop", "entry"]
 FRONT_ENDS = {"pipeline", "loop", "dag"}
+# The one exception: a file's failure is thrown as the public `error`.
+THROWS_ERROR = ("detail/os/descriptor.hpp", "resource/detail/require.hpp")
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def room_of(header: str) -> str:
+    *folders, _ = header.split("/")
+    return "/".join(folders[: 2 if folders[:1] == ["detail"] else 1]) or "entry"
 
 
 def may_include(room: str, other: str) -> bool:
@@ -23,24 +30,6 @@ def may_include(room: str, other: str) -> bool:
 
 def squeezed(code: str) -> str:
     return "\n" + "\n".join(line.strip() for line in code.strip().splitlines()) + "\n"
-
-
-def public_names() -> set[str]:
-    """What the headers declare at the top level of namespace sluice."""
-    block = re.compile(
-        r"^namespace sluice(?:::inline SLUICE_ABI)? \{$(.*?)^\} // namespace", re.DOTALL | re.MULTILINE
-    )
-    declaration = re.compile(
-        r"^(?:(?:class|struct|enum class|using) (?:\[\[\w+\]\] )?(\w+)(?![\w<])"
-        r"|inline constexpr [\w:]+ (\w+)|(?!template|(?:inline )?namespace)(?:\w[^(\n]* )?(\w+)\()",
-        re.MULTILINE,
-    )
-    return {
-        "".join(groups)
-        for header in HEADERS.rglob("*.hpp")
-        for text in block.findall(header.read_text())
-        for groups in declaration.findall(text)
-    }
 
 
 class PublicNames(unittest.TestCase):
@@ -60,19 +49,53 @@ class PublicNames(unittest.TestCase):
 
 
 class Rooms(unittest.TestCase):
+    def assert_only_in(self, pattern: str, *places: str) -> None:
+        """The pattern occurs in the first of these paths, and nowhere but in them."""
+        found = {h: m[0] for h in HEADERS if (m := re.search(pattern, code_of(h)))}
+        self.assertTrue(any(header.startswith(places[0]) for header in found))
+        self.assertEqual({h: text for h, text in found.items() if not h.startswith(places)}, {})
+
     def test_includes_point_up(self) -> None:
-        headers = list(HEADERS.glob("*/**/*.hpp"))
-        self.assertGreater(len(headers), len(ROOMS))
-        for header in headers:
-            room = header.relative_to(HEADERS).parts[0]
-            for other in re.findall(r"#include <sluice/([^/>]+)", header.read_text()):
-                self.assertTrue(may_include(room, other), f"{header} includes {other}")
+        self.assertEqual({room_of(header) for header in HEADERS}, set(ROOMS))
+        for header in HEADERS:
+            for other in re.findall(r"#include <sluice/(.*)>", code_of(header)):
+                if (header, other) == THROWS_ERROR:
+                    continue
+                with self.subTest(header=header, includes=other):
+                    self.assertTrue(may_include(room_of(header), room_of(other)))
+
+    def test_the_path_tells_whether_a_name_is_public(self) -> None:
+        for header in HEADERS:
+            for name, text in namespaces_of(header):
+                if name.startswith("::detail") == is_internal(header):
+                    continue
+                # Either side may declare a class of the other, to name it as a friend.
+                rest = re.sub(r"(template <.*>\s+)?(class|struct) \w+;", "", text).strip()
+                if header != "detail/config.hpp":
+                    with self.subTest(header=header, namespace=f"sluice{name}"):
+                        self.assertEqual(rest[:200], "")
 
     def test_only_back_ends_know_the_vendor(self) -> None:
-        vendor = re.compile(r"SLUICE_HOST_BACKEND|__CUDACC__|\bcu(da)?[A-Z]\w+\(|#include <cuda")
-        for header in HEADERS.rglob("*.hpp"):
-            if header.relative_to(HEADERS).parts[0] not in ("backend", "interop"):
-                self.assertIsNone(vendor.search(re.sub("//.*", "", header.read_text())), header)
+        calls = r"__CUDACC__|\b(cu|cuda|nvtx)[A-Z]\w+\(|#include <(cuda|nvtx)"
+        self.assert_only_in(calls, "detail/backend/", "interop/")
+        choosers = ("resources.hpp", "detail/config.hpp", "interop/")
+        self.assert_only_in("SLUICE_HOST_BACKEND", "detail/backend/", *choosers)
+
+    def test_only_one_room_knows_the_system(self) -> None:
+        headers = r"#include <(?!cuda|nvtx|thrust|cub/)[\w/]+\.h>"
+        calls = r"(?<![\w>])::(open|close|read|write|poll)\(|\b(pthread|sched)_\w+\("
+        calls += r"|(?<![\w.>])(syscall|m(un)?map|madvise|getpid|isatty|sysconf|nanosleep)\("
+        self.assert_only_in(f"{headers}|{calls}", "detail/os/")
+        self.assert_only_in(r"\b(asm|__asm__)\b|__builtin_(ia32|cpu)", "detail/os/")
+
+    def test_the_inline_namespace_carries_the_version(self) -> None:
+        project = (ROOT / "CMakeLists.txt").read_text()
+        (version,) = re.findall(r"project\(sluice VERSION (\d+)\.(\d+)", project)
+        found = re.findall(r"\bv(\d+)_(\d+)_(?:host|cuda)\b", code_of("detail/config.hpp"))
+        self.assertEqual(set(found), {version})
+        # Diagnostics have no code, and read better without the version.
+        plain = r"(?m)^namespace sluice\b"
+        self.assert_only_in(plain, "detail/config.hpp", "pipeline/diagnostics.hpp")
 
 
 class Manual(unittest.TestCase):
@@ -100,7 +123,7 @@ class Manual(unittest.TestCase):
 
     def test_every_diagnostic_has_its_remedy(self) -> None:
         manual = (ROOT / "docs" / "proof.md").read_text()
-        source = (HEADERS / "declare" / "diagnostics.hpp").read_text()
+        source = (INCLUDE / "pipeline" / "diagnostics.hpp").read_text()
         names = re.findall(r"struct (\w+) \{", source)
         self.assertIn("missing_wait", names)
         self.assertEqual([name for name in names if f"`{name}" not in manual], [])
