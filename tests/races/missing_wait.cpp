@@ -4,6 +4,7 @@
 // missing_wait prefetch WHICH: likewise without the wait for a batch's `release`, or with `all`.
 
 #include <sluice/pipeline.hpp>
+#include <sluice/pipeline/detail/core.hpp>
 
 #include <algorithm>
 #include <cstdlib>
