@@ -71,7 +71,11 @@ foreach(back_end IN LISTS back_ends)
       target_link_libraries(${target} PRIVATE test_main_${back_end})
       add_test(NAME ${target} COMMAND ${target} --gtest_brief=1)
     else()
-      # A file's tests are in a namespace of the file's name, which another suite may have too.
+      # Another directory may have the same names: of a file's namespace, and of a group of tests.
+      string(APPEND merged
+        "#undef TEST\n#define TEST(group, name) GTEST_TEST(${suite}_##group, name)\n"
+        "#undef TEST_F\n#define TEST_F(fixture, name) "
+        "using ${suite}_##fixture = fixture; GTEST_TEST_F(${suite}_##fixture, name)\n")
       foreach(source IN LISTS sources)
         get_filename_component(name "${source}" NAME_WE)
         string(APPEND merged "#define ${name} ${suite}_${name}\n#include \"${source}\"\n#undef ${name}\n")
@@ -85,7 +89,7 @@ foreach(back_end IN LISTS back_ends)
 
   if(merged)
     set(target merged_${back_end}_tests)
-    file(CONFIGURE OUTPUT ${target}.cu CONTENT "${merged}" @ONLY)
+    file(CONFIGURE OUTPUT ${target}.cu CONTENT "#include <gtest/gtest.h>\n${merged}" @ONLY)
     sluice_add_program(${target} ${back_end} "${CMAKE_CURRENT_BINARY_DIR}/${target}.cu")
     target_link_libraries(${target} PRIVATE test_main_${back_end})
   endif()

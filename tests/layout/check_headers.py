@@ -15,7 +15,7 @@ HOST = [*COMMON, "-DSLUICE_HOST_BACKEND", "-Wall", "-Wextra", "-Wpedantic", "-We
 GCC = ["g++", *HOST, "-fsyntax-only", "-xc++"]
 CLANG = ["clang++", *HOST, "-fsyntax-only", "-xc++"]
 NVCC = [os.environ.get("CUDACXX", "nvcc"), *COMMON, "--extended-lambda", "-Werror=all-warnings"]
-NVCC += ["-Xcompiler=-Wall,-Wextra", "-c", "-o", os.devnull]
+NVCC += ["-Xcompiler=-Wall,-Wextra", "-o", os.devnull]
 
 NEEDS_TOOLKIT = re.compile(r"detail/backend/cuda|interop/(detail/)?(thrust|cccl)")
 
@@ -97,7 +97,8 @@ class Inner(Headers):
         self.assertCountEqual([header for chain in chains for header in chain], inner)
         for chain in chains:
             with self.subTest(last=chain[-1]):
-                self.assert_compiles(GCC, including(*chain))
+                # Otherwise the entry points would be inline functions without a definition.
+                self.assert_compiles([*GCC, "-DSLUICE_SEPARATE_COMPILATION"], including(*chain))
 
     def test_assembly_works_in_intel_syntax(self) -> None:
         source = Path(__file__).with_name("assembly.cpp")
@@ -128,14 +129,17 @@ class EntryWithNvcc(Headers):
     def test_each_compiles_among_the_macros_of_qt_windows_and_x11(self) -> None:
         for header in ENTRY_HEADERS:
             with self.subTest(header):
-                self.assert_compiles(NVCC, among_macros(header))
+                self.assert_compiles([*NVCC, "-ptx"], among_macros(header))
+        # The host compiler may yet reject what nvcc makes of a header.
+        self.assert_compiles([*NVCC, "-c"], "".join(map(among_macros, ENTRY_HEADERS)))
 
     def test_each_asks_for_what_it_needs(self) -> None:
-        old = [flag.replace("c++20", "c++17") for flag in NVCC]
+        command = [*NVCC, "-c"]
+        old = [flag.replace("c++20", "c++17") for flag in command]
         for header in ENTRY_HEADERS:
             with self.subTest(header):
                 self.assert_one_error(old, header, "C++20")
-                self.assert_one_error([*NVCC, "-Xcompiler=-fno-exceptions"], header, "exceptions")
+                self.assert_one_error([*command, "-Xcompiler=-fno-exceptions"], header, "exceptions")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ NAMESPACE = re.compile(
 TYPE = re.compile(r"^(?:class|struct|enum class) (?:\[\[\w+\]\] )?(\w+)(?![\w<;:(])", re.MULTILINE)
 FUNCTION = re.compile(
     r"^(?!template|using|static_assert|struct|inline namespace)"
-    r"(?:[\w[](?:[^(\n=]|\(auto\))* )?(?!decltype)(\w+)\(",
+    r"(?:[\w[](?:[^(\n=]|\(auto\))* )?(?!decltype|__launch_bounds__)(\w+)\(",
     re.MULTILINE,
 )
 OTHER = re.compile(r"^(?:using|concept|inline constexpr [\w:]+) (\w+)\b(?![(<:])", re.MULTILINE)

@@ -2,6 +2,8 @@
 
 #include <sluice/resource/detail/span_in.hpp>
 
+#include <span>
+
 namespace SLUICE_NAMESPACE {
 
 /// A view of device memory, with `data`, `size`, `size_bytes`, `empty`, `begin`, `end` and `[]` as

@@ -3,6 +3,7 @@
 // From the ranges that users name to addresses.
 
 #include <sluice/dag/detail/spec.hpp>
+#include <sluice/detail/support/text.hpp>
 #include <sluice/resource/detail/range.hpp>
 #include <sluice/resource/error.hpp>
 

@@ -6,6 +6,7 @@
 #include <sluice/pipeline/tags.hpp>
 #include <sluice/resource/detail/range.hpp>
 #include <sluice/view/detail/typed_view.hpp>
+#include <sluice/view/layout.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
