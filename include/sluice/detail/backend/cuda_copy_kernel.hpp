@@ -89,8 +89,8 @@ status load_table_kernels() {
 #endif
 
 /// A template, so that only a file that makes a view compiles the kernel.
-template <class, int Words = std::min({SLUICE_DETAIL_ARCHITECTURES}) >= 700 ? large_table_words
-                                                                            : small_table_words>
+template <class, int Words = (std::min({SLUICE_DETAIL_ARCHITECTURES}) >= 700) ? large_table_words
+                                                                              : small_table_words>
 copy_kernel copy_kernel_for() {
     return {&launch_table<Words>, Words, &load_table_kernels<Words>};
 }
