@@ -248,8 +248,8 @@ TEST(Endings, AClosedFeedCopiesItsStateOutWithItsLastResult) {
 }
 
 TEST(Endings, TryTakeDoesNotWaitForAKernel) {
-    std::optional<gate> held;
     const sluice::stream other;
+    std::optional<gate> held;
     gate(other).open();
     auto pipeline =
         sluice::make_pipeline()

@@ -204,11 +204,31 @@ TEST(Prefetch, ShakingSpoilsASlotThatWasGivenBack) {
     EXPECT_NE(late, early);
 }
 
-TEST(Prefetch, LargeBatchesGetAtMostFourSlots) {
-    const words in(std::size_t{6} << 20);
+TEST(Prefetch, LargeBatchesArriveWholeInAtMostFourSlots) {
+    constexpr std::size_t row = 1 << 20;
+    const words rows = noise(2 * row);
+    const std::vector<int> order{1, 0, 0, 1, 0};
     const sluice::stream stream;
-    simple_pipeline pipeline = simple(mix_body).build({.chunk_items = in.size() / 6});
-    EXPECT_TRUE(pipeline.start_prefetch<result>(from<source>(in), sluice::endless).next(stream));
+    simple_pipeline pipeline =
+        sluice::make_pipeline()
+            .copy_in<source>()
+            .width<source>(row)
+            .compute<sluice::reads<source>, sluice::writes<result>>(
+                [](sluice::chunk c, in_span in, out_span out) { sluice::copy(c.stream, in, out); })
+            .copy_out<result>()
+            .width<result>(row)
+            .build({.chunk_items = 4});
+    auto batches = pipeline.start_prefetch<result>(from<source>(sluice::indexed(rows, order, row)),
+                                                   sluice::passes(3));
+    words arrived(row);
+    std::size_t done = 0;
+    while (const batch next = batches.next(stream))
+        for (std::size_t i = 0; i < next.items(); ++i) {
+            sluice::copy(stream, next.get<result>().subspan(i * row, row), arrived);
+            stream.sync();
+            EXPECT_TRUE(std::equal(arrived.begin(), arrived.end(), &rows[order[done++ % 5] * row]));
+        }
+    EXPECT_EQ(done, 15U);
     EXPECT_LE(pipeline.options().depth, 4);
 }
 

@@ -9,56 +9,31 @@ namespace SLUICE_NAMESPACE::detail {
 
 enum class direction { inward, outward };
 
-/// Walks rows some way ahead of a copy, and has the processor fetch them: it cannot guess where
-/// the next row lies.
-class row_prefetcher {
-public:
-    explicit row_prefetcher(const piece& rows) noexcept
-        : rows_(rows), next_(rows.row(0)), end_(next_ + rows.row_bytes) {
-        advance(4 * kib);
-    }
-
-    void advance(std::size_t bytes) noexcept {
-        for (owed_ += static_cast<std::ptrdiff_t>(bytes); owed_ > 0 && next_ != nullptr;) {
-            __builtin_prefetch(next_, 0, 2);
-            const std::ptrdiff_t step = std::min<std::ptrdiff_t>(
-                end_ - next_,
-                64 - static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(next_) % 64));
-            owed_ -= step;
-            if ((next_ += step) != end_) continue;
-            next_ = ++row_ < rows_.rows ? rows_.row(row_) : nullptr;
-            if (next_ != nullptr) end_ = next_ + rows_.row_bytes;
-        }
-    }
-
-private:
-    const piece& rows_;
-    const char* next_;
-    const char* end_;
-    std::size_t row_ = 0;
-    std::ptrdiff_t owed_ = 0;
-};
+inline constexpr std::size_t longest_short_row = 16 * kib;
 
 /// Rows so short that a streaming copy would mostly fetch what lies behind them.
 inline void copy_short_rows(const piece& rows, char* slot, direction way, store_kind stores) {
-    constexpr std::size_t step = 512;
     // Streaming stores want whole lines in a row, so the rows are first put side by side.
     const bool collects = way == direction::inward && stores != store_kind::ordinary;
-    alignas(64) char collected[8 * kib + step];
+    constexpr std::size_t collected_at_once = 8 * kib;
+    alignas(64) char collected[collected_at_once + longest_short_row];
+    const std::size_t bytes = rows.row_bytes;
+    const std::size_t ahead = std::clamp<std::size_t>(4 * kib / bytes, 1, 32);
     std::size_t filled = 0;
-    row_prefetcher ahead(rows);
     for (std::size_t number = 0; number < rows.rows; ++number) {
+        // The processor cannot guess where a later row lies.
+        const char* const later = rows.row(std::min(number + ahead, rows.rows - 1));
+        for (std::size_t column = 0; column < bytes; column += 64)
+            __builtin_prefetch(later + column, 0, 2);
+        __builtin_prefetch(later + bytes - 1, 0, 2);
+
+        char* const packed = (collects ? collected : slot) + filled;
         char* const row = rows.row(number);
-        for (std::size_t column = 0; column < rows.row_bytes; column += step) {
-            const std::size_t bytes = std::min(step, rows.row_bytes - column);
-            ahead.advance(bytes);
-            char* const packed = collects ? collected + filled : slot + filled;
-            way == direction::inward ? std::memcpy(packed, row + column, bytes)
-                                     : std::memcpy(row + column, packed, bytes);
-            if ((filled += bytes) < sizeof collected - step || !collects) continue;
-            streaming_copy(stores, slot, collected, filled);
-            slot += std::exchange(filled, 0);
-        }
+        std::memcpy(way == direction::inward ? packed : row,
+                    way == direction::inward ? row : packed, bytes);
+        if ((filled += bytes) < collected_at_once || !collects) continue;
+        streaming_copy(stores, slot, collected, filled);
+        slot += std::exchange(filled, 0);
     }
     if (collects) streaming_copy(stores, slot, collected, filled);
 }
@@ -76,7 +51,7 @@ inline void copy_on_host(const piece& next, char* slot, direction way, store_kin
         return;
     case piece::memory:
         if (next.rows > 1 &&
-            next.row_bytes < (inward && next.indices.data != nullptr ? 32 * kib : kib))
+            next.row_bytes <= (inward && next.indices.data != nullptr ? longest_short_row : kib))
             return copy_short_rows(next, slot, way, stores);
         for (std::size_t row = 0; row < next.rows; ++row, slot += next.row_bytes)
             streaming_copy(stores, inward ? slot : next.row(row), inward ? next.row(row) : slot,

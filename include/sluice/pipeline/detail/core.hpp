@@ -41,6 +41,12 @@ public:
 
     ~core() { await_borrowers(); }
 
+    /// For large or scattered constants and states, and a prefetch's large chunks.
+    copy_engine& copier(int threads_at_once) {
+        if (!copier_) copier_ = std::make_unique<copy_engine>(threads_at_once);
+        return *copier_;
+    }
+
     const pipeline_spec spec;
     const options as_built;
     step_resources steps;
@@ -49,8 +55,7 @@ public:
     std::shared_ptr<thread_pool> threads; ///< From the first run with a host step on.
     /// Notified of all that a run may be waiting for, but the device's progress.
     const std::shared_ptr<event_count> changes = std::make_shared<event_count>();
-    std::unique_ptr<copy_engine>
-        copier;                    ///< From the first large or scattered constant or state on.
+
     list<native_event> lent_until; ///< Behind the user's work on the last batches of a prefetch.
 
 private:
@@ -62,6 +67,8 @@ private:
             if (!scope.is_gone()) api::sync_event(each);
         lent_until.clear();
     }
+
+    std::unique_ptr<copy_engine> copier_;
 };
 
 } // namespace SLUICE_NAMESPACE::detail

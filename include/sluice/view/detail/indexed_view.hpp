@@ -65,14 +65,18 @@ private:
     void check_range(bool is_signed, const view_context& use, std::size_t first) const {
         const std::size_t sign = is_signed ? std::size_t{1} << (8 * indices_.width - 1) : SIZE_MAX;
         const std::size_t limit = std::min(indices_.limit, sign);
-        // Its top bit is set if any is too large. Unlike a comparison, this is vectorised
-        // everywhere.
-        const std::uint64_t flags = indices_.typed([&](const auto* all) {
-            std::uint64_t any = 0;
-            for (std::size_t i = 0; i < count_; ++i) any |= all[i] | (limit - 1 - all[i]);
-            return any;
+        const std::size_t largest = indices_.typed([&](const auto* all) -> std::size_t {
+            // Rounds of a fixed length are vectorised at -O2.
+            constexpr std::size_t round = 64;
+            std::remove_cvref_t<decltype(*all)> most = 0;
+            std::size_t done = 0;
+            for (; done + round <= count_; done += round)
+                for (std::size_t i = 0; i < round; ++i)
+                    most = most < all[done + i] ? all[done + i] : most;
+            for (; done < count_; ++done) most = most < all[done] ? all[done] : most;
+            return most;
         });
-        if (flags >> 63 == 0) return;
+        if (count_ == 0 || largest < limit) return;
         std::size_t at = 0;
         while (indices_[at] < limit) ++at;
         const bool is_negative = is_signed && indices_[at] >= sign;
@@ -86,12 +90,14 @@ private:
         if (indices_.limit / 512 <= count_) {
             const auto seen =
                 std::make_unique<std::uint64_t[]>(divide_up<std::size_t>(indices_.limit, 64));
-            indices_.typed([&](const auto* all) {
-                for (std::size_t i = 0; i < count_; ++i) {
-                    const std::uint64_t bit = std::uint64_t{1} << (all[i] % 64);
-                    if ((seen[all[i] / 64] & bit) != 0) twice = all[i];
-                    seen[all[i] / 64] |= bit;
+            twice = indices_.typed([count = count_, bits = seen.get()](const auto* all) {
+                for (std::size_t i = 0; i < count; ++i) {
+                    const std::size_t row = all[i];
+                    const std::uint64_t before = bits[row / 64];
+                    if ((before >> row % 64 & 1) != 0) return row;
+                    bits[row / 64] = before | std::uint64_t{1} << row % 64;
                 }
+                return SIZE_MAX;
             });
         } else { // A few rows of very many.
             const auto sorted = std::make_unique<std::size_t[]>(count_);

@@ -124,4 +124,22 @@ protected:
     piece all_;
 };
 
+/// Some bytes of another view.
+class sliced_view final : public view {
+public:
+    sliced_view(const view& whole, std::size_t offset, std::size_t bytes) noexcept
+        : whole_(whole), offset_(offset) {
+        size = bytes;
+        note(whole);
+    }
+
+    void for_each_piece(std::size_t offset, std::size_t bytes, piece_visitor visit) const override {
+        whole_.for_each_piece(offset_ + offset, bytes, visit);
+    }
+
+private:
+    const view& whole_;
+    std::size_t offset_;
+};
+
 } // namespace SLUICE_NAMESPACE::detail

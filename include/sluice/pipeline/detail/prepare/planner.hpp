@@ -65,7 +65,7 @@ public:
         tuned_for_ = tuned_for;
         memory_.reset(wanted.debug.shake_seed != 0);
         run_bindings pinned(spec_);
-        assign_streams(routes_.find(spec_, pinned, false));
+        assign_streams(routes_.find(spec_, pinned, false, 0));
         // Slots that the user sized are made now, so that it is `build` that refuses them.
         latest_ = choose(std::move(pinned), wanted, wanted.chunk_items != 0 && !spec_.runs_once);
     }
@@ -119,7 +119,7 @@ private:
             bindings.items <= most_bytes_mapped_by_default / measure(0, nullptr).link_bytes;
         const bool mapped =
             wanted.route == route::automatic ? by_default : wanted.route == route::mapped;
-        return routes_.find(spec_, bindings, mapped && may_map(bindings));
+        return routes_.find(spec_, bindings, mapped && may_map(bindings), wanted.chunk_items);
     }
 
     std::unique_ptr<prepared_run> choose(run_bindings bindings, const options& wanted,

@@ -8,13 +8,20 @@ namespace SLUICE_NAMESPACE::detail {
 /// The routed plans of one pipeline, each made once.
 class route_cache {
 public:
-    const routed_plan& find(const pipeline_spec& spec, const run_bindings& bindings, bool mapped) {
+    const routed_plan& find(const pipeline_spec& spec, const run_bindings& bindings, bool mapped,
+                            std::size_t chunk_items) {
         list<tag_route> wanted(spec.tags.size());
-        for (int tag = 0; tag < wanted.size(); ++tag)
-            if (const tag_binding& bound = bindings.tags[tag]; spec.tags[tag].is_chunked())
-                wanted[tag] = {bound.in.way, bound.out.way, mapped && can_map(spec, tag, bound),
-                               bound.in.no_copy || bound.out.no_copy,
-                               bound.in.picked ? bound.in.picked->way : path::unbound};
+        for (int tag = 0; tag < wanted.size(); ++tag) {
+            if (!spec.tags[tag].is_chunked()) continue;
+            const tag_binding& bound = bindings.tags[tag];
+            const bool by_copier = suits_copier(spec, tag, bindings, chunk_items);
+            wanted[tag] = {bound.in.way,
+                           bound.out.way,
+                           mapped && !by_copier && can_map(spec, tag, bound),
+                           bound.in.no_copy || bound.out.no_copy,
+                           bound.in.picked ? bound.in.picked->way : path::unbound,
+                           by_copier};
+        }
         for (const std::unique_ptr<routed_plan>& known : plans_)
             if (std::equal(wanted.begin(), wanted.end(), known->routes.begin())) return *known;
         auto made = std::make_unique<routed_plan>();
@@ -24,6 +31,22 @@ public:
     }
 
 private:
+    /// A pinned slot for a large chunk does not stay in the cache, which slows staging by a fifth.
+    /// The copier's small slots do, but it holds up the thread that issues, so only a prefetch's
+    /// large inputs go that way.
+    static bool suits_copier(const pipeline_spec& spec, int index, const run_bindings& bindings,
+                             std::size_t chunk_items) {
+        const located_endpoint& in = bindings.tags[index].in;
+        const auto is_lent = [](const tag_binding& each) { return each.out.way == path::lent; };
+        const auto on_host = [](const step& each) { return each.on_host; };
+        const list<step>& steps = spec.steps.schedule.steps;
+        return in.way == path::staged && !in.data->has_pinned && !in.data->is_computed &&
+               spec.tags[index].halo_items() == 0 &&
+               std::any_of(bindings.tags.begin(), bindings.tags.end(), is_lent) &&
+               std::none_of(steps.begin(), steps.end(), on_host) &&
+               bindings.slot_bytes(index, false, chunk_items) >= 16 * mib;
+    }
+
     /// One stage must be all that touches the buffer: the one that reads an input or writes an
     /// output. Anything more would cross the link twice, or write to the user's input.
     static bool can_map(const pipeline_spec& spec, int index, const tag_binding& bound) {

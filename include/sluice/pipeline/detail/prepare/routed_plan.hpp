@@ -83,6 +83,8 @@ struct tag_route {
     bool no_copy = false;          ///< The binding is the device part.
     path gathered = path::unbound; ///< Of the rows that the indices of a source pick.
 
+    bool by_copier = false; ///< Its upload stages it too, through the copier's slots.
+
     bool operator==(const tag_route&) const = default;
 };
 
@@ -103,6 +105,10 @@ struct routed_plan {
 
     bool is_mapped = false;
 
+    bool uses_copier() const noexcept {
+        return std::any_of(routes.begin(), routes.end(),
+                           [](const tag_route& each) { return each.by_copier; });
+    }
     bool has_feed() const noexcept { return read_step != none && steps[read_step].is_fed; }
     bool has_staging() const noexcept { return last_staging_step != none; }
 };

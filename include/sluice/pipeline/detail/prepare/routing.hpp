@@ -223,6 +223,7 @@ private:
         };
         now_at(tag, part::device);
         if (route.no_copy) return add_reader(operation::nothing, lane, part::device);
+        if (route.by_copier) return add_reader(operation::upload, lane, part::device);
         if (!is_picked && result_.used[buffer_of(tag, part::received)])
             return add_reader(operation::receive, lane, part::device);
         if (way == path::mixed) {

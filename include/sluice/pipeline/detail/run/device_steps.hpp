@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/engine/step_issuer.hpp>
+#include <sluice/pipeline/detail/core.hpp>
 #include <sluice/pipeline/detail/run/stage_arguments.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -8,8 +8,9 @@ namespace SLUICE_NAMESPACE::detail {
 /// Says what each device step of a routed plan enqueues, and has it issued.
 class device_steps {
 public:
-    device_steps(const prepared_run& run, const chunk_table& chunks, step_issuer& issuer) noexcept
-        : run_(run), chunks_(chunks), issuer_(issuer) {}
+    device_steps(core& pipeline, const prepared_run& run, const chunk_table& chunks,
+                 step_issuer& issuer) noexcept
+        : core_(pipeline), run_(run), chunks_(chunks), issuer_(issuer) {}
 
     void issue(int step, const chunk_extent& chunk) const {
         const int tag = run_.routed.steps[step].subject;
@@ -28,6 +29,7 @@ public:
         switch (run_.routed.steps[step].what) {
         case operation::kernel: return issue_stage(work, tag, chunk);
         case operation::upload:
+            if (run_.routed.routes[tag].by_copier) return issue_by_copier(work, tag, chunk);
             return move(chunks_.inward(tag, chunk, false), run_.at(tag, part::device, chunk.slot));
         case operation::download:
             return move(chunks_.outward(tag, chunk, false),
@@ -45,6 +47,18 @@ public:
     }
 
 private:
+    void issue_by_copier(device_step& work, int tag, const chunk_extent& chunk) const {
+        const staged_stretch bound = chunks_.inward(tag, chunk, false);
+        char* const buffer = run_.at(tag, part::device, chunk.slot);
+        work.what.bytes = bound.bytes;
+        issuer_.issue(work, [&](stream_ref on) {
+            core_.copier(run_.chosen.threads)
+                .copy(on,
+                      memory_view(buffer, bound.bytes, {memory_kind::device, on.device(), buffer}),
+                      sliced_view(*bound.data, bound.offset, bound.bytes));
+        });
+    }
+
     void issue_stage(device_step& work, int declared_step, const chunk_extent& chunk) const {
         const list<buffer_access>& accesses = run_.spec.accesses_of(declared_step);
         const stage_call call(run_, chunks_, declared_step, chunk);
@@ -80,6 +94,7 @@ private:
         return found;
     }
 
+    core& core_;
     const prepared_run& run_;
     const chunk_table& chunks_;
     step_issuer& issuer_;

@@ -29,8 +29,7 @@ inline void copy_fixed_value(core& pipeline, const prepared_run& run, stream_ref
     if ((bound.contiguous != nullptr && bound.size < 4 * mib) ||
         !(copy_engine::stages(to) || copy_engine::stages(from)))
         return enqueue_transfer(on, {&to, 0, to.size}, {&from, 0, to.size});
-    if (!pipeline.copier) pipeline.copier = std::make_unique<copy_engine>(run.chosen.threads);
-    pipeline.copier->copy(on, to, from);
+    pipeline.copier(run.chosen.threads).copy(on, to, from);
 }
 
 /// Enqueues their first values on each device's first stream. False if there are none.

@@ -19,8 +19,9 @@ public:
         : core_(pipeline), run_(pipeline.plans.prepare(given)), routed_(run_.routed),
           issuer_(pipeline.steps, routed_.names, routed_.graph,
                   {run_.chosen.depth, run_.ring(), run_.chosen.debug, given.trace, paced}),
-          order_(routed_.graph, run_.chosen.depth), chunks_(run_), device_(run_, chunks_, issuer_),
-          host_(pipeline, run_, chunks_, issuer_), paced_(paced) {}
+          order_(routed_.graph, run_.chosen.depth), chunks_(run_),
+          device_(pipeline, run_, chunks_, issuer_), host_(pipeline, run_, chunks_, issuer_),
+          paced_(paced) {}
 
     const prepared_run& prepared() const noexcept { return run_; }
     const chunk_table& chunks() const noexcept { return chunks_; }
@@ -36,8 +37,8 @@ public:
         issuer_.begin_run(run_.chosen.threads);
         for (const tag_binding& bound : run_.bindings.tags)
             if (bound.out.sink != nullptr) bound.out.sink->admit(true);
-        const bool host_reads =
-            routed_.has_host_steps || chunks_.has_cut() || host_reads_fixed_values(run_);
+        const bool host_reads = routed_.has_host_steps || routed_.uses_copier() ||
+                                chunks_.has_cut() || host_reads_fixed_values(run_);
         const int devices = run_.spec.devices.size();
         for (const native_event event : events) {
             if (host_reads) event_ref(event).sync();
