@@ -23,6 +23,7 @@ function(sluice_add_example name)
     list(APPEND targets ${name}_host)
   endif()
 
+  set_property(GLOBAL APPEND PROPERTY sluice_examples ${targets})
   foreach(target IN LISTS targets)
     target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
     set_target_properties(${target} PROPERTIES
@@ -65,3 +66,11 @@ foreach(list_file IN LISTS groups)
   get_filename_component(directory "${list_file}" DIRECTORY)
   add_subdirectory("${directory}")
 endforeach()
+
+# For examples/run: the programs of the better back end that this configuration has.
+get_property(programs GLOBAL PROPERTY sluice_examples)
+if(SLUICE_BUILD_CUDA)
+  list(FILTER programs EXCLUDE REGEX "_host$")
+endif()
+list(JOIN programs "\n" programs)
+file(WRITE "${PROJECT_BINARY_DIR}/examples/programs.txt" "${programs}\n")
