@@ -51,7 +51,10 @@ public:
         require(cublasSetStream(handle, stream));
     }
 
-    void set_input(const floats& x) { sluice::copy(stream_, x, x_.span().first(x.size())); }
+    void set_input(floats x) {
+        input_ = std::move(x); // It must last until the copy is done.
+        sluice::copy(stream_, input_, x_.span().first(input_.size()));
+    }
 
     /// x = tanh(Wx). cuBLAS reads by columns, so to it the rows of W are transposed.
     void apply(std::size_t layer, device_span<const float> w) {
@@ -73,18 +76,23 @@ public:
 
 private:
     sluice::stream_ref stream_;
+    floats input_;
     sluice::device_buffer<float> x_{widest}, y_{widest};
     std::unique_ptr<cublasContext, decltype(&cublasDestroy)> blas_{nullptr, &cublasDestroy};
 };
 
 struct weights : sluice::buffer<float> {};
 
-/// Returns each step's scores. The weights' slots come from `pool`, and fit `budget` bytes.
-std::vector<floats> generate(const std::vector<floats>& layers, sluice::memory_pool_ref pool,
-                             std::size_t budget, std::size_t& used) {
+struct generated {
+    std::vector<floats> scores; ///< Of each step.
+    std::size_t device_bytes;   ///< What the slots for the weights took.
+};
+
+generated generate(const std::vector<floats>& layers, std::size_t budget) {
     std::size_t largest = 0;
     for (const floats& layer : layers) largest = std::max(largest, layer.size() * sizeof(float));
     if (budget < largest) throw std::runtime_error("the budget is less than the largest layer");
+    const sluice::memory_pool pool; // Only to measure the slots.
     auto pipeline =
         sluice::make_pipeline().copy_in<weights>().copy_out<weights>().use_pool(pool).build(
             {.depth = static_cast<int>(budget / largest)});
@@ -102,8 +110,7 @@ std::vector<floats> generate(const std::vector<floats>& layers, sluice::memory_p
         }
         scores.push_back(net.read_scores());
     }
-    used = pool.bytes_in_use();
-    return scores;
+    return {std::move(scores), pool.bytes_in_use()};
 }
 
 std::vector<double> scores_on_cpu(const std::vector<floats>& layers, const floats& input) {
@@ -120,15 +127,14 @@ std::vector<double> scores_on_cpu(const std::vector<floats>& layers, const float
 int check_against_cpu() {
     example::noise random(1);
     std::vector<floats> layers;
-    std::size_t bytes = 0, used = 0;
+    std::size_t bytes = 0;
     for (std::size_t i = 0; i < layer_count; ++i) {
         const float scale = 2 / std::sqrt(static_cast<float>(width(i)));
         for (float& w : layers.emplace_back(width(i + 1) * width(i))) w = scale * random.real();
         bytes += layers.back().size() * sizeof(float);
     }
 
-    const sluice::memory_pool pool;
-    const std::vector<floats> scores = generate(layers, pool, bytes / 4, used);
+    const auto [scores, used] = generate(layers, bytes / 4);
     std::printf("%zu MiB of weights went through %zu MiB on the device. Tokens:", bytes >> 20,
                 used >> 20);
     double error = 0;
