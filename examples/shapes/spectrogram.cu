@@ -122,7 +122,7 @@ void analyse(const recorder& record, const display& show) {
         try {
             produce(feed, record);
         } catch (...) {
-            feed.close(); // Else `take` would wait for ever.
+            feed.cancel(); // Else `take` would wait for ever.
             throw;
         }
         feed.close();
@@ -134,7 +134,7 @@ void analyse(const recorder& record, const display& show) {
         while (feed.take(show_frames)) {
         }
     } catch (...) {
-        feed.close(); // Else `push` would wait for ever.
+        feed.cancel(); // Else `push` would wait for ever.
         throw;
     }
     producer.get();

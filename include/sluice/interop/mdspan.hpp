@@ -8,30 +8,7 @@
 #include <sluice/detail/prologue.hpp>
 #if defined(SLUICE_DETAIL_CAN_COMPILE)
 
-#include <sluice/resource/stream.hpp>
-#include <sluice/view/detail/array_view.hpp>
-#include <sluice/view/detail/typed_view.hpp>
-
-namespace SLUICE_NAMESPACE::detail {
-
-template <strided_array Array>
-struct view_traits<Array> {
-    using element = typename Array::element_type;
-
-    static view_ptr make(const Array& array, view_context& use) {
-        list<axis> axes;
-        for (typename Array::rank_type i = 0; i != Array::rank(); ++i)
-            axes.push_back({static_cast<std::size_t>(array.extent(i)),
-                            static_cast<std::size_t>(array.stride(i))});
-        return make_array(
-            reinterpret_cast<char*>(const_cast<std::remove_cv_t<element>*>(array.data_handle())),
-            std::move(axes), use);
-    }
-
-    static void note_use(const Array&, stream_ref, call_site) noexcept {}
-};
-
-} // namespace SLUICE_NAMESPACE::detail
+#include <sluice/interop/detail/mdspan_traits.hpp>
 
 #endif
 #include <sluice/detail/epilogue.hpp>

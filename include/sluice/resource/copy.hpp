@@ -9,7 +9,7 @@ namespace SLUICE_NAMESPACE {
 
 /// Enqueues a copy on `on` between contiguous ranges of equal length, in any memory. An owning
 /// temporary does not bind. The call may block if either side is pageable, or neither is device
-/// memory. Any thread may call it.
+/// memory. For large pageable ranges, `copier` is several times as fast. Any thread may call it.
 /// @throws error if the lengths differ, or the copy cannot be enqueued.
 template <detail::lasting_range From, detail::writable_range To>
     requires std::is_same_v<detail::value_of<From>, detail::value_of<To>> &&

@@ -8,7 +8,7 @@
 #include <cuda_runtime_api.h>
 
 #if CUDART_VERSION < 12050
-#include <dlfcn.h>
+#include <sluice/detail/os/loaded_library.hpp>
 #endif
 
 namespace SLUICE_NAMESPACE::detail::api {
@@ -27,8 +27,7 @@ inline void* driver_function(const char* name, unsigned version) noexcept {
     // These toolkits can ask only for their own version.
     const cudaError_t result = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, nullptr);
     if (function == nullptr && version == oldest_driver)
-        if (void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD))
-            function = dlsym(library, name);
+        function = loaded_function("libcuda.so.1", name);
 #endif
     if (result != cudaSuccess) static_cast<void>(cudaGetLastError());
     return function;

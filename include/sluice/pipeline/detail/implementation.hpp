@@ -25,7 +25,7 @@ SLUICE_DETAIL_ENTRY std::shared_ptr<core> build_core(pipeline_spec spec, const o
 
 SLUICE_DETAIL_ENTRY plan_description describe_spec(pipeline_spec spec) {
     complete(spec);
-    return {route_cache().find(spec, run_bindings(spec), false).names};
+    return {route_cache().find(spec, run_bindings(spec), false, 0).names};
 }
 
 SLUICE_DETAIL_ENTRY plan_description latest_plan(const core& built) {
