@@ -18,14 +18,17 @@ inline void copy_short_rows(const piece& rows, char* slot, direction way, store_
     constexpr std::size_t collected_at_once = 8 * kib;
     alignas(64) char collected[collected_at_once + longest_short_row];
     const std::size_t bytes = rows.row_bytes;
-    const std::size_t ahead = std::clamp<std::size_t>(4 * kib / bytes, 1, 32);
+    const std::size_t ahead = std::clamp<std::size_t>(8 * kib / bytes, 1, 64);
     std::size_t filled = 0;
+    std::size_t fetched = 0;
     for (std::size_t number = 0; number < rows.rows; ++number) {
         // The processor cannot guess where a later row lies.
-        const char* const later = rows.row(std::min(number + ahead, rows.rows - 1));
-        for (std::size_t column = 0; column < bytes; column += 64)
-            __builtin_prefetch(later + column, 0, 2);
-        __builtin_prefetch(later + bytes - 1, 0, 2);
+        for (; fetched <= number + ahead && fetched < rows.rows; ++fetched) {
+            const char* const later = rows.row(fetched);
+            for (std::size_t column = 0; column < bytes; column += 64)
+                __builtin_prefetch(later + column, 0, 2);
+            __builtin_prefetch(later + bytes - 1, 0, 2);
+        }
 
         char* const packed = (collects ? collected : slot) + filled;
         char* const row = rows.row(number);

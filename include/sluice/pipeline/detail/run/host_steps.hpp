@@ -58,6 +58,14 @@ public:
         return threads_->has_room(kind_of(run_.routed.steps[step]));
     }
 
+    /// Whether a run may stage a chunk in while `ahead` others are on their way. Runs that stage at
+    /// once keep the link busy together, and a long queue of each would only keep one direction
+    /// idle at the start, and the other at the end.
+    bool may_stage_ahead(std::size_t ahead) const noexcept {
+        return ahead < 2 || ahead * (1 + threads_->busy_neighbours()) <
+                                2 * static_cast<std::size_t>(run_.chosen.depth);
+    }
+
     /// Starts a step whose waits are satisfied. One that takes no time is done on return.
     void start(int step, const chunk_extent& chunk) {
         const routed_step& routed = run_.routed.steps[step];
@@ -78,7 +86,8 @@ public:
             next.what.bytes = next.copy.bytes;
             parts = next.copy.parts();
             next.method = inward ? core_.staging.inward() : core_.staging.outward();
-            if (step == run_.routed.last_staging_step)
+            // Rounds of unequal chunks cannot be compared.
+            if (step == run_.routed.last_staging_step && !run_.bindings.each)
                 core_.staging.note_chunk(chunk.number, chunk.items_before, now());
         }
         threads_->submit(next, kind_of(routed), parts, core_.changes);
