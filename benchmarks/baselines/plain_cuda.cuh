@@ -85,6 +85,7 @@ template <class Work>
 void on_all_cores(std::size_t count, Work work) {
     const std::size_t cores = count < mib ? 1 : std::thread::hardware_concurrency();
     std::vector<std::jthread> threads;
+    threads.reserve(cores);
     for (std::size_t i = 0; i < cores; ++i)
         threads.emplace_back(work, count * i / cores, count * (i + 1) / cores);
 }
