@@ -71,7 +71,7 @@ sluice::file_window window_of(const json& entry, const sluice::file_source& file
 void load(const char* path, const sluice::copier& copier, sluice::stream_ref stream,
           checkpoint& loaded) {
     const sluice::file_source file(path);
-    const std::string named = "'" + std::string(path) + "'";
+    const std::string named = std::string("'") + path + "'";
     std::uint64_t length[1] = {};
     if (file.size_bytes() >= 8) copier.copy(stream, file.window(0, 8), length);
     require(length[0] != 0 &&
