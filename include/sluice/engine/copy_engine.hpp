@@ -15,7 +15,7 @@ class copy_engine {
 public:
     /// `threads` copy at once, the caller included.
     explicit copy_engine(int threads, int slots = 8, std::size_t slot_bytes = 4 * mib)
-        : slots_(slots, slot_bytes), threads_(threads) {}
+        : slots_(slots, slot_bytes), threads_(threads), depth_(slots) {}
 
     /// Whether copying from or to `data` needs slots, and so may wait. A plain list of pinned
     /// memory never does.
@@ -56,7 +56,7 @@ private:
             : engine_(engine), on_(on), to_(to), from_(from), writes_host_(stages(to)),
               chunk_bytes_(chunk_bytes()), total_(divide_up(to.size, chunk_bytes_)) {
             require(api::stream_id(on, stream_id_), "copy");
-            if (to.size > most_bytes_staged_alone) {
+            if (to.size > staged_stretch::part_bytes) {
                 const int stagers = static_cast<int>(std::min<std::size_t>(
                     engine.threads_ - 1, to.size / staged_stretch::part_bytes));
                 std::call_once(engine.has_pool_, [&] { engine.pool_ = thread_pool::shared(); });
@@ -65,7 +65,7 @@ private:
             // The timings of two copies at once would say nothing.
             if (to.size > most_bytes_staged_plainly)
                 choosing_ = std::unique_lock(engine.choosing_, std::try_to_lock);
-            chooser().begin_run(to.size, slots_in_turn);
+            chooser().begin_run(to.size, engine.depth_);
         }
 
         /// After a failure, no thread and no copy may be left at a slot that another call takes.
@@ -89,9 +89,8 @@ private:
 
     private:
         static constexpr std::size_t most_in_flight = 6;
-        static constexpr int slots_in_turn = 4; // A copy takes the first that is free.
-        static constexpr std::size_t most_bytes_staged_alone =
-            512 * kib; // Waking threads takes longer.
+        // From here on, a copy engine reads a slot sooner if no core's cache holds it.
+        static constexpr std::size_t least_bytes_streamed = 32 * kib;
 
         // As for a pipeline: the time to fill and drain against the cost of each chunk's calls.
         std::size_t chunk_bytes() const noexcept {
@@ -124,7 +123,7 @@ private:
 
         void stage(chunk& next, const staged_stretch& side, staging_method method) {
             if (side.slot == nullptr) return;
-            if (!threads_) return side.stage_whole();
+            if (!threads_) return side.stage(0, method);
             next.staging = &side;
             next.method = method;
             threads_->submit(next, job_kind::copy, side.parts(), engine_.changes_);
@@ -150,7 +149,10 @@ private:
             next.to = stretch_of(to_, direction::outward, held.memory);
             if (choosing_) chooser().note_chunk(begun_, next.from.offset, now());
             ++begun_;
-            stage(next, next.from, chooser().inward());
+            staging_method method = chooser().inward();
+            if (to_.size >= least_bytes_streamed && to_.size <= most_bytes_staged_plainly)
+                method.stores = best_store_kind();
+            stage(next, next.from, method);
             return true;
         }
 
@@ -203,6 +205,7 @@ private:
 
     staging_slots slots_;
     int threads_;
+    int depth_;
 
     std::once_flag has_pool_;
     std::shared_ptr<thread_pool> pool_;

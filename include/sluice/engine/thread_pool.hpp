@@ -65,7 +65,6 @@ private:
         job_queue<job> blocking;
         alignas(64) std::atomic<int> active{0};
         std::atomic<int> limit{0};
-        std::atomic<double> copied_at{0}; ///< When the latest copy was submitted.
         run_queues* next = nullptr;
         bool leased = false;
     };
@@ -208,7 +207,6 @@ public:
     ~lease() {
         const std::scoped_lock lock(pool_.mutex_);
         queues_.leased = false;
-        queues_.copied_at.store(0, std::memory_order_relaxed);
         pool_.callbacks_ -= callbacks_;
     }
 
@@ -219,24 +217,12 @@ public:
                 const std::shared_ptr<event_count>& on_done) const noexcept {
         added.restart(parts, on_done);
         queue_for(kind).add(added, parts);
-        if (kind == job_kind::copy) queues_.copied_at.store(now(), std::memory_order_relaxed);
         // A copy of one part is done sooner by the submitter than by a worker that must be woken.
         const bool wants_worker =
             kind == job_kind::call || (parts > 1 && queues_.active.load() < queues_.limit.load());
         pool_.work_.notify(kind == job_kind::blocking ? static_cast<int>(parts)
                            : wants_worker             ? 1
                                                       : 0);
-    }
-
-    /// How many other runs are staging.
-    int busy_neighbours() const noexcept {
-        const double lately = now() - 5e-3;
-        int count = 0;
-        for (const run_queues* each = pool_.queues_.load(); each != nullptr; each = each->next)
-            count += each != &queues_ && each->copied_at.load(std::memory_order_relaxed) > lately
-                         ? 1
-                         : 0;
-        return count;
     }
 
     /// Runs one part of a copy on the calling thread, if there is one.

@@ -58,14 +58,6 @@ public:
         return threads_->has_room(kind_of(run_.routed.steps[step]));
     }
 
-    /// Whether a run may stage a chunk in while `ahead` others are on their way. Runs that stage at
-    /// once keep the link busy together, and a long queue of each would only keep one direction
-    /// idle at the start, and the other at the end.
-    bool may_stage_ahead(std::size_t ahead) const noexcept {
-        return ahead < 2 || ahead * (1 + threads_->busy_neighbours()) <
-                                2 * static_cast<std::size_t>(run_.chosen.depth);
-    }
-
     /// Starts a step whose waits are satisfied. One that takes no time is done on return.
     void start(int step, const chunk_extent& chunk) {
         const routed_step& routed = run_.routed.steps[step];

@@ -91,9 +91,6 @@ public:
         }
         while (const dependency* edge = order_.obstacle(step))
             if (!is_on_host(step) || !observe(edge->step)) return false;
-        if (routed_.steps[step].what == operation::stage_in && routed_.host_stages == 0 &&
-            !host_.may_stage_ahead(chunk - order_[routed_.last_staging_step].finished))
-            return false;
         return !is_on_host(step) || host_.has_room(step);
     }
 
