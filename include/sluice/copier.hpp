@@ -9,7 +9,7 @@
 #include <sluice/resources.hpp>
 #include <sluice/view/views.hpp>
 
-#if !defined(SLUICE_SEPARATE_COMPILATION)
+#if defined(SLUICE_DETAIL_DEFINES_ENTRIES)
 #include <sluice/copier/detail/implementation.hpp>
 #endif
 

@@ -10,7 +10,7 @@
 #include <sluice/pipeline/transform.hpp>
 #include <sluice/resources.hpp>
 
-#if !defined(SLUICE_SEPARATE_COMPILATION)
+#if defined(SLUICE_DETAIL_DEFINES_ENTRIES)
 #include <sluice/pipeline/detail/implementation.hpp>
 #endif
 

@@ -33,9 +33,11 @@ inline namespace v0_1_cuda __attribute__((abi_tag)) {}
 #define SLUICE_DETAIL_LIFETIMEBOUND
 #endif
 
-// Marks the functions that are compiled once under separate compilation.
-#if defined(SLUICE_SEPARATE_COMPILATION)
+// Marks the functions that are compiled once under separate compilation. The compiler's pass for
+// the device has no use for their definitions either.
+#if defined(SLUICE_SEPARATE_COMPILATION) || defined(__CUDA_ARCH__)
 #define SLUICE_DETAIL_ENTRY
 #else
+#define SLUICE_DETAIL_DEFINES_ENTRIES
 #define SLUICE_DETAIL_ENTRY inline
 #endif
