@@ -33,8 +33,8 @@ public:
 private:
     using instance = sluice::detail::step_instance;
 
-    void begin_run(const sluice::detail::named_plan& names,
-                   const sluice::detail::stream_list&, int) override {
+    void begin_run(const sluice::detail::named_plan& names, const sluice::detail::stream_list&,
+                   int) override {
         names_ = &names;
         ++runs_begun;
     }

@@ -55,7 +55,8 @@ TEST(List, ReleasesWhatItDropsAndWorksInAConstantExpression) {
 
 TEST(Callback, OwnsAMoveOnlyCallableAndDestroysItOnce) {
     const auto shared = std::make_shared<int>(2);
-    callback<int(int)> first([shared, own = std::make_unique<int>(3)](int x) { return x * *shared + *own; });
+    callback<int(int)> first(
+        [shared, own = std::make_unique<int>(3)](int x) { return x * *shared + *own; });
     callback<int(int)> second;
     EXPECT_FALSE(second);
     second = std::move(first);

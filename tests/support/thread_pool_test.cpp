@@ -74,7 +74,9 @@ TEST(ThreadPool, RunsEachPartOnceWhileSeveralRunsComeAndGo) {
                 counting_job& next = jobs[random() % room];
                 EXPECT_TRUE(next.ran_each_part_once(&threads));
                 const unsigned draw = random() % 8;
-                const job_kind kind = draw == 0 ? job_kind::call : draw == 1 ? job_kind::blocking : job_kind::copy;
+                const job_kind kind = draw == 0   ? job_kind::call
+                                      : draw == 1 ? job_kind::blocking
+                                                  : job_kind::copy;
                 next.submit_to(threads, kind, kind == job_kind::copy ? 1 + random() % 20 : 1);
             }
             for (const counting_job& each : jobs) EXPECT_TRUE(each.ran_each_part_once(&threads));
@@ -110,7 +112,8 @@ TEST(ThreadPool, StartsWithItsFirstUserIsSharedAndEndsWithItsLast) {
         const std::shared_ptr<thread_pool> pool = thread_pool::shared();
         EXPECT_EQ(pool, thread_pool::shared());
         EXPECT_EQ(threads_in_process(), before);
-        const thread_pool::lease first(*pool, {3, 3, 0}), second(*pool, {2, 2, 0}), third(*pool, {3, 3, 0});
+        const thread_pool::lease first(*pool, {3, 3, 0}), second(*pool, {2, 2, 0}),
+            third(*pool, {3, 3, 0});
         EXPECT_EQ(threads_in_process(), before + 3);
     }
     // A joined thread stays in the list for a moment.
