@@ -14,10 +14,17 @@
 // The inline namespace carries the version and the back end, so that two revisions can share a
 // process, and a program that mixes back ends does not link. The tag does the same for functions
 // that have a sluice type only in their result.
-#if defined(SLUICE_HOST_BACKEND)
+#if defined(SLUICE_HOST_BACKEND) && defined(SLUICE_HIP_BACKEND)
+#error "sluice: choose one back end: link sluice::host or sluice::hip, and not both"
+#elif defined(SLUICE_HOST_BACKEND)
 #define SLUICE_NAMESPACE sluice::inline v0_1_host
 namespace sluice {
 inline namespace v0_1_host __attribute__((abi_tag)) {}
+} // namespace sluice
+#elif defined(SLUICE_HIP_BACKEND)
+#define SLUICE_NAMESPACE sluice::inline v0_1_hip
+namespace sluice {
+inline namespace v0_1_hip __attribute__((abi_tag)) {}
 } // namespace sluice
 #else
 #define SLUICE_NAMESPACE sluice::inline v0_1_cuda

@@ -40,8 +40,10 @@ public:
         // behind.
         for (slot& each : slots_)
             if (!each.is_claimed && each.pending != nullptr && each.stream == id &&
-                bytes <= slot_bytes_ - each.used)
+                bytes <= slot_bytes_ - each.used) {
+                require(api::follow_same_id(on, each.pending), "ordering a stream");
                 return take(each, bytes);
+            }
 
         slot* found = nullptr;
         int free = 0;

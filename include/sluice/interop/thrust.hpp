@@ -5,6 +5,8 @@
 
 #if defined(SLUICE_HOST_BACKEND)
 #error "sluice: Thrust's policy launches CUDA kernels, so link sluice::sluice and not sluice::host"
+#elif defined(SLUICE_HIP_BACKEND)
+#error "sluice: thrust_policy is for CUDA. With rocThrust, use thrust::hip::par.on(stream.get())"
 #endif
 
 #include <sluice/interop/scratch.hpp>

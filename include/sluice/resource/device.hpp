@@ -5,7 +5,7 @@
 
 namespace SLUICE_NAMESPACE {
 
-/// True on the CUDA back end, and false on the host back end.
+/// True on the CUDA and HIP back ends, and false on the host back end.
 inline constexpr bool uses_gpu = detail::api::is_gpu;
 
 /// The number of usable devices: 0 where there is no GPU or no driver for it. Any thread may ask.

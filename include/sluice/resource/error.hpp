@@ -48,7 +48,7 @@ public:
     /// through a callback of yours.
     error_kind kind() const noexcept { return kind_; }
 
-    /// The `cudaError_t` value. What sluice itself refuses is 1, `cudaErrorInvalidValue`.
+    /// The `cudaError_t` or `hipError_t`. What sluice itself refuses is 1, an invalid value.
     int code() const noexcept { return code_; }
     /// What sluice was doing, in a few words.
     const char* operation() const noexcept { return operation_; }

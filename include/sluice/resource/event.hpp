@@ -5,7 +5,7 @@
 
 namespace SLUICE_NAMESPACE {
 
-/// `cudaEvent_t` on the CUDA back end.
+/// `cudaEvent_t` on the CUDA back end, and `hipEvent_t` on the HIP back end.
 using native_event = detail::api::event_handle;
 
 /// A view of a recorded event. It does not keep the event alive. Any thread may use it.

@@ -7,7 +7,7 @@
 
 namespace SLUICE_NAMESPACE {
 
-/// `cudaMemPool_t` on the CUDA back end.
+/// `cudaMemPool_t` on the CUDA back end, and `hipMemPool_t` on the HIP back end.
 using native_pool = detail::api::pool_handle;
 
 /// A view of a pool of device memory, sluice's or anyone's. Any thread may use it.

@@ -11,7 +11,8 @@ class sm_partition {
 public:
     /// Divides the current device in two: at least `sms` SMs, and the rest. The driver rounds up,
     /// on Hopper to a multiple of 8.
-    /// @throws error if either side would be empty, or the toolkit or driver is older than 12.5.
+    /// @throws error if either side would be empty, or the toolkit or driver is older than 12.5,
+    /// and always on the HIP back end.
     static std::pair<sm_partition, sm_partition> split(int sms,
                                                        call_site where = call_site::current()) {
         const int device = current_device(where);
@@ -55,9 +56,7 @@ private:
 
     static void require_support(detail::status result, const char* operation, call_site where) {
         if (result == detail::status_code::not_supported)
-            throw error(detail::format("sluice: %s needs green contexts: build with CUDA 12.5 or "
-                                       "later, and run on a driver and GPU that have them",
-                                       operation),
+            throw error(detail::format("sluice: %s needs green contexts: %s", operation, detail::remedy::no_partitions),
                         result, operation, where);
         detail::require(result, operation, where);
     }

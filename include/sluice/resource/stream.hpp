@@ -9,7 +9,7 @@ struct priority {
     int value = 0; ///< The number that `cudaStreamCreateWithPriority` takes.
 };
 
-/// `cudaStream_t` on the CUDA back end.
+/// `cudaStream_t` on the CUDA back end, and `hipStream_t` on the HIP back end.
 using native_stream = detail::api::stream_handle;
 
 class stream;

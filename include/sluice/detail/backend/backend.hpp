@@ -2,10 +2,12 @@
 
 // Selects the back end. Each gives the same functions in `detail::api`, which return a status.
 // Those in `api::raw` need the care that is added here. None is ever given stream 0: a `stream_ref`
-// converts to the handle of the legacy or the per-thread stream instead.
+// converts to the handle of the legacy or the per-thread stream instead, where the runtime has one.
 
 #if defined(SLUICE_HOST_BACKEND)
 #include <sluice/detail/backend/host.hpp>
+#elif defined(SLUICE_HIP_BACKEND)
+#include <sluice/detail/backend/hip.hpp>
 #else
 #include <sluice/detail/backend/cuda.hpp>
 #endif
@@ -61,6 +63,12 @@ inline status pool_bytes_in_use(pool_handle pool, std::uint64_t& bytes) {
 /// Ends the capture even when it fails. A null `executable` discards what was captured.
 inline status end_capture(stream_handle stream, graph_handle* executable) {
     return beside_captures(raw::end_capture, stream, executable);
+}
+
+/// Puts `stream` behind an event of a stream with the same id. Where ids are reused, that may have
+/// been another, which was destroyed with work left.
+inline status follow_same_id(stream_handle stream, event_handle earlier) {
+    return stream_ids_are_reused ? wait_event(stream, earlier) : status_code::success;
 }
 
 /// How long to sleep between two polls, so that a long wait takes few and ends little late.

@@ -80,5 +80,5 @@ struct copy_kernel {
 #if defined(SLUICE_HOST_BACKEND)
 #include <sluice/detail/backend/host/copy_kernel.hpp>
 #else
-#include <sluice/detail/backend/cuda_copy_kernel.hpp>
+#include <sluice/detail/backend/gpu_copy_kernel.hpp>
 #endif

@@ -1,6 +1,6 @@
 #pragma once
 
-// The back end for tests without a GPU. cuda.hpp documents the functions.
+// The back end for tests without a GPU. gpu.hpp and cuda.hpp document the functions.
 
 #include <sluice/detail/backend/host/memory.hpp>
 #include <sluice/detail/backend/host/runtime.hpp>
@@ -13,6 +13,7 @@
 namespace SLUICE_NAMESPACE::detail::api {
 
 inline constexpr bool is_gpu = false;
+inline constexpr bool stream_ids_are_reused = false;
 
 using context_handle = emulated::context*;
 

@@ -4,6 +4,8 @@
 
 #if defined(SLUICE_HOST_BACKEND)
 #include <sluice/detail/backend/host/partition.hpp>
+#elif defined(SLUICE_HIP_BACKEND)
+#include <sluice/detail/backend/hip_partition.hpp>
 #else
 #include <sluice/detail/backend/cuda_partition.hpp>
 #endif

@@ -6,7 +6,7 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-/// Both back ends number their results as the CUDA runtime does.
+/// All back ends number their results as the CUDA runtime does.
 using status = int;
 
 namespace status_code {
@@ -39,9 +39,41 @@ inline constexpr status unknown = 999;
 
 /// The results after which, by cuda_runtime_api.h, "the process must be terminated and relaunched".
 constexpr bool ends_the_context(status code) {
+#if defined(SLUICE_HIP_BACKEND)
+    // HIP has only these of them. Its 911 is a bad channel descriptor.
+    return code == 700 || code == 702 || code == 710 || code == 719;
+#else
     return code == 226 || code == 700 || code == 702 || code == 710 ||
            (code >= 714 && code <= 719) || code == 721 || code == 810 || code == 911;
+#endif
 }
+
+/// The remedies that name a vendor's tools.
+namespace remedy {
+#if defined(SLUICE_HIP_BACKEND)
+inline constexpr const char* no_device =
+    ". No GPU is visible: check rocminfo and HIP_VISIBLE_DEVICES, or link sluice::host to test "
+    "without one";
+inline constexpr const char* old_driver =
+    ". The GPU's driver is missing, or older than the HIP of this build: install a newer driver, "
+    "or link sluice::host to test without a GPU";
+inline constexpr const char* no_kernel_image =
+    ". Add this GPU's architecture to CMAKE_HIP_ARCHITECTURES";
+inline constexpr const char* no_partitions =
+    "HIP has none, so leave the partition out, or order the work with stream priorities";
+#else
+inline constexpr const char* no_device =
+    ". No GPU is visible: check nvidia-smi and CUDA_VISIBLE_DEVICES, or link sluice::host to test "
+    "without one";
+inline constexpr const char* old_driver =
+    ". The NVIDIA driver is missing, or older than the CUDA Toolkit of this build: install a newer "
+    "driver, or link sluice::host to test without a GPU";
+inline constexpr const char* no_kernel_image =
+    ". Add this GPU's architecture to CMAKE_CUDA_ARCHITECTURES";
+inline constexpr const char* no_partitions =
+    "build with CUDA 12.5 or later, and run on a driver and GPU that have them";
+#endif
+} // namespace remedy
 
 constexpr bool blames_the_caller(status code) {
     using namespace status_code;
@@ -57,7 +89,7 @@ enum class default_stream { legacy, per_thread };
 
 /// Each file has its own, so it may stand only in a default argument, which the caller evaluates:
 /// of an inline function, the linker keeps one copy for all files.
-#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
 constexpr default_stream callers_default_stream = default_stream::per_thread;
 #else
 constexpr default_stream callers_default_stream = default_stream::legacy;

@@ -6,13 +6,14 @@
 namespace SLUICE_NAMESPACE::detail {
 
 struct free_device_memory {
+    bool is_ordered = false;
     native_stream order = nullptr;        ///< The stream of a stream-ordered allocation.
     unsigned long long thread_stream = 0; ///< If that is a per-thread stream, its id.
 
     void operator()(void* memory, const pending_uses& uses,
                     const owner_context& owner) const noexcept {
         owner.run([&] {
-            if (order != nullptr && free_in_order(memory, uses)) return;
+            if (is_ordered && free_in_order(memory, uses)) return;
             uses.wait();
             api::free_device(memory);
         });
@@ -52,7 +53,7 @@ public:
                  call_site where = call_site::current(), std::size_t alignment = least_alignment) {
         if (bytes == 0) return;
         const device_guard guard(on.device(), where);
-        free_device_memory free{on};
+        free_device_memory free{true, on};
         unsigned long long capture = 0;
         require_memory(api::capture_id(on, capture), bytes, where);
         if (capture == 0 && free.order == api::handle_of(default_stream::per_thread))

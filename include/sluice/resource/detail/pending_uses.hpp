@@ -67,8 +67,11 @@ private:
     native_event event_for(stream_ref on, call_site where) {
         unsigned long long id = 0;
         require(api::stream_id(on, id), "tracking a buffer", where);
-        for (const use& each : uses_)
-            if (each.stream_id == id && !is_gone(each)) return each.after.get();
+        for (const use& each : uses_) {
+            if (each.stream_id != id || is_gone(each)) continue;
+            require(api::follow_same_id(on, each.after.get()), "tracking a buffer", where);
+            return each.after.get();
+        }
         // Short-lived streams take over finished entries, so that the list stays short.
         if (uses_.size() >= 8) {
             const api::cleanup_scope during_any_capture;

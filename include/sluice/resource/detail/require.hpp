@@ -10,17 +10,12 @@ inline const char* remedy_for(status code) noexcept {
         return ". The device is unusable until the process restarts; with debug.serial set, the "
                "first error names the stage at fault";
     switch (code) {
-    case status_code::no_device:
-        return ". No GPU is visible: check nvidia-smi and CUDA_VISIBLE_DEVICES, or link "
-               "sluice::host to test without one";
+    case status_code::no_device: return remedy::no_device;
     case status_code::stub_driver:
-    case status_code::old_driver:
-        return ". The NVIDIA driver is missing, or older than the CUDA Toolkit of this build: "
-               "install a newer driver, or link sluice::host to test without a GPU";
+    case status_code::old_driver: return remedy::old_driver;
     case status_code::not_initialised:
         return ". A forked child cannot use its parent's GPU: fork before the first GPU call";
-    case status_code::no_kernel_image:
-        return ". Add this GPU's architecture to CMAKE_CUDA_ARCHITECTURES";
+    case status_code::no_kernel_image: return remedy::no_kernel_image;
     case status_code::already_registered:
         return ". Registered ranges must not overlap: register one range that covers both";
     default: return "";

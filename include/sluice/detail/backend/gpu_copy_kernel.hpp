@@ -5,7 +5,7 @@
 
 #include <sluice/detail/backend/copy_table.hpp>
 
-#if defined(__CUDACC__)
+#if defined(SLUICE_DETAIL_GPU_COMPILER)
 #define SLUICE_DETAIL_LAUNCHES with_kernels
 #else
 #define SLUICE_DETAIL_LAUNCHES without_kernels
@@ -15,8 +15,9 @@ namespace SLUICE_NAMESPACE::detail::api {
 
 inline namespace SLUICE_DETAIL_LAUNCHES {
 
-#if defined(__CUDACC__)
+#if defined(SLUICE_DETAIL_GPU_COMPILER)
 
+/// 32 threads move a tile. They exchange nothing, so a wavefront may have 64.
 template <class Word>
 __device__ void move_tile(char* to, const char* from, unsigned bytes) {
     constexpr unsigned at_once = 4; // Loads in flight hide the link's latency.
@@ -69,17 +70,18 @@ status launch_table(stream_handle on, const large_copy_table& table, int used_wo
     const void* const kernel = used_words <= small_table_words
                                    ? reinterpret_cast<const void*>(&move_tiles<small_table_words>)
                                    : reinterpret_cast<const void*>(&move_tiles<Words>);
-    return returned(cudaLaunchKernel(kernel, dim3(blocks), dim3(1024), arguments, 0, on));
+    return returned(
+        SLUICE_DETAIL_GPU(LaunchKernel)(kernel, dim3(blocks), dim3(1024), arguments, 0, on));
 }
 
 template <int Words>
 status load_table_kernels() {
-    cudaFuncAttributes attributes{};
-    if (const status failed = returned(cudaFuncGetAttributes(
+    SLUICE_DETAIL_GPU(FuncAttributes) attributes{};
+    if (const status failed = returned(SLUICE_DETAIL_GPU(FuncGetAttributes)(
             &attributes, reinterpret_cast<const void*>(&move_tiles<small_table_words>))))
         return failed;
-    return returned(
-        cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(&move_tiles<Words>)));
+    return returned(SLUICE_DETAIL_GPU(FuncGetAttributes)(
+        &attributes, reinterpret_cast<const void*>(&move_tiles<Words>)));
 }
 
 #if defined(__CUDA_ARCH_LIST__)
