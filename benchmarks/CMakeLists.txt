@@ -28,3 +28,12 @@ endforeach()
 if(TARGET loop_benchmark)
   target_link_libraries(loop_benchmark PRIVATE CUDA::cublas)
 endif()
+
+# The same two through HIP. Their rivals are written in CUDA, so they need its NVIDIA platform.
+if(SLUICE_BUILD_HIP AND CMAKE_HIP_PLATFORM STREQUAL "nvidia")
+  foreach(name IN ITEMS pinned_benchmark pageable_benchmark)
+    sluice_add_program(${name}_hip hip ${how} ${name}.cu harness/harness.cpp)
+    target_include_directories(${name}_hip PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+    target_link_libraries(${name}_hip PRIVATE benchmark::benchmark)
+  endforeach()
+endif()

@@ -16,6 +16,7 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 option(SLUICE_BUILD_CUDA "Build for the CUDA back end" ${nvcc_found})
 option(SLUICE_BUILD_HOST "Build for the host back end" ON)
+option(SLUICE_BUILD_HIP "Build for the HIP back end, on the platform CMAKE_HIP_PLATFORM" OFF)
 option(SLUICE_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "What to pass to -fsanitize= on the host back end")
 
@@ -35,13 +36,20 @@ if(SLUICE_BUILD_CUDA)
   find_package(CUDAToolkit REQUIRED)
 endif()
 
+# On NVIDIA's platform, HIP is headers over CUDA, and its files are compiled as CUDA.
+if(SLUICE_BUILD_HIP AND NOT CMAKE_HIP_PLATFORM STREQUAL "nvidia")
+  enable_language(HIP)
+elseif(SLUICE_BUILD_HIP AND NOT SLUICE_BUILD_CUDA)
+  message(FATAL_ERROR "HIP's NVIDIA platform needs nvcc, and SLUICE_BUILD_CUDA=ON.")
+endif()
+
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 add_library(sluice_warnings INTERFACE)
 target_compile_options(sluice_warnings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic>"
+  "$<$<COMPILE_LANGUAGE:CXX,HIP>:-Wall;-Wextra;-Wpedantic>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall$<COMMA>-Wextra>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # clang gives it for nvcc's own wrapper, wherever an extended lambda without captures is copied.
@@ -50,7 +58,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 if(SLUICE_WARNINGS_AS_ERRORS)
   target_compile_options(sluice_warnings INTERFACE
-    "$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
+    "$<$<COMPILE_LANGUAGE:CXX,HIP>:-Werror>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
 
@@ -77,7 +85,7 @@ function(sluice_write_wrapper file)
   file(CONFIGURE OUTPUT "${file}" CONTENT "${text}" @ONLY)
 endfunction()
 
-# sluice_add_program(target host|cuda [HEADER_ONLY] sources...)
+# sluice_add_program(target host|cuda|hip [HEADER_ONLY] sources...)
 #
 # Adds an executable for one back end. Unless it is HEADER_ONLY, it links the compiled engine.
 function(sluice_add_program target back_end)
@@ -89,6 +97,10 @@ function(sluice_add_program target back_end)
       set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/as_cpp/${CMAKE_MATCH_1}.cpp")
       sluice_write_wrapper("${wrapper}" "${source}")
       set(source "${wrapper}")
+    elseif(back_end STREQUAL "hip" AND CMAKE_HIP_COMPILER_LOADED AND source MATCHES "([^/]+)\\.cu$")
+      set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/as_hip/${CMAKE_MATCH_1}.hip")
+      sluice_write_wrapper("${wrapper}" "${source}")
+      set(source "${wrapper}")
     endif()
     list(APPEND sources "${source}")
   endforeach()
@@ -96,7 +108,7 @@ function(sluice_add_program target back_end)
   target_link_libraries(${target} PRIVATE sluice_${back_end} sluice_warnings)
   if(NOT arg_HEADER_ONLY)
     target_link_libraries(${target} PRIVATE
-      "$<IF:$<STREQUAL:${back_end},host>,sluice::host_compiled,sluice::compiled>")
+      "$<IF:$<STREQUAL:${back_end},cuda>,sluice::compiled,sluice::${back_end}_compiled>")
   endif()
 endfunction()
 

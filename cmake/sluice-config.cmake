@@ -25,9 +25,13 @@ foreach(_sluice_component IN LISTS sluice_FIND_COMPONENTS)
       string(CONCAT sluice_NOT_FOUND_MESSAGE "sluice::${_sluice_component} is not available. "
         "sluice::sluice and sluice::compiled need the CUDA Toolkit 12.1 or later, and the compiled "
         "targets need CXX or CUDA to be enabled first.")
+    elseif(_sluice_component MATCHES "^hip(_compiled)?$")
+      string(CONCAT sluice_NOT_FOUND_MESSAGE "sluice::${_sluice_component} is not available. "
+        "Install ROCm 5.2 or later, or set hip_ROOT. sluice::hip_compiled also needs CXX to be "
+        "enabled first.")
     else()
       string(CONCAT sluice_NOT_FOUND_MESSAGE "sluice has no component '${_sluice_component}'. "
-        "It has sluice, compiled, host and host_compiled.")
+        "It has sluice, compiled, host, host_compiled, hip and hip_compiled.")
     endif()
   endif()
 endforeach()

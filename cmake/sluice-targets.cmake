@@ -31,7 +31,7 @@ function(_sluice_add_header_only name back_end)
     target_compile_features(${target} INTERFACE "$<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_20>")
   endif()
 
-  # Linking both back ends into one program is then an error when CMake generates.
+  # Linking two back ends into one program is then an error when CMake generates.
   set_target_properties(${target} PROPERTIES
     INTERFACE_SLUICE_BACK_END ${back_end}
     COMPATIBLE_INTERFACE_STRING SLUICE_BACK_END)
@@ -65,7 +65,7 @@ function(_sluice_add_cuda)
   find_package(CUDAToolkit 12.1 QUIET)
   if(NOT CUDAToolkit_FOUND)
     if(NOT sluice_FIND_QUIETLY)
-      message(STATUS "sluice: no CUDA Toolkit 12.1 or later was found, so there is only the host "
+      message(STATUS "sluice: no CUDA Toolkit 12.1 or later was found, so there is no CUDA "
                      "back end. For sluice::sluice, install the toolkit or set CUDAToolkit_ROOT.")
     endif()
     return()
@@ -98,6 +98,39 @@ function(_sluice_add_cuda)
   endif()
 endfunction()
 
+# HIP's own package is not used: it stops CMake where hipcc is not installed, and before ROCm 6 it
+# knows only AMD's platform.
+function(_sluice_add_hip)
+  set(roots ${hip_ROOT} ${CMAKE_HIP_COMPILER_ROCM_ROOT} ENV ROCM_PATH)
+  find_path(_sluice_hip_headers hip/hip_runtime_api.h
+            HINTS ${roots} PATHS /opt/rocm PATH_SUFFIXES include NO_CACHE)
+  if(NOT _sluice_hip_headers)
+    return()
+  elseif(CMAKE_HIP_PLATFORM STREQUAL "nvidia")
+    find_package(CUDAToolkit 12.1 QUIET)
+    set(found ${CUDAToolkit_FOUND})
+    set(platform NVIDIA)
+    set(runtime CUDA::cudart_static CUDA::cuda_driver)
+  else()
+    find_library(_sluice_hip_runtime amdhip64
+                 HINTS ${roots} PATHS /opt/rocm PATH_SUFFIXES lib NO_CACHE)
+    set(found "${_sluice_hip_runtime}")
+    set(platform AMD)
+    set(runtime "${_sluice_hip_runtime}")
+  endif()
+  if(NOT found)
+    return()
+  endif()
+
+  _sluice_add_header_only(hip hip)
+  target_compile_definitions(sluice::hip INTERFACE SLUICE_HIP_BACKEND __HIP_PLATFORM_${platform}__=1)
+  target_compile_features(sluice::hip INTERFACE "$<$<BOOL:$<HIP_COMPILER_ID>>:hip_std_20>")
+  target_compile_options(sluice::hip INTERFACE
+    "$<$<OR:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<COMPILE_LANG_AND_ID:HIP,NVIDIA>>:--extended-lambda>")
+  target_include_directories(sluice::hip SYSTEM INTERFACE "${_sluice_hip_headers}")
+  target_link_libraries(sluice::hip INTERFACE ${runtime})
+endfunction()
+
 # `mode` is IN_TREE or INSTALLED. The functions above read these three arguments.
 function(sluice_define_targets include_dir source mode)
   if(NOT TARGET sluice::host)
@@ -107,6 +140,10 @@ function(sluice_define_targets include_dir source mode)
   if(NOT TARGET sluice::sluice)
     _sluice_add_cuda()
   endif()
+  if(NOT TARGET sluice::hip)
+    _sluice_add_hip()
+  endif()
   _sluice_add_compiled(host_compiled host host)
   _sluice_add_compiled(compiled sluice cuda)
+  _sluice_add_compiled(hip_compiled hip hip)
 endfunction()

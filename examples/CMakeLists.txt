@@ -3,8 +3,9 @@ option(SLUICE_SHAKE_EXAMPLES "Build the examples with shaking on, to test them u
 # sluice_add_example(name [CUDA_ONLY] [HEADER_ONLY] [NO_TEST] [SOURCE file] [LIBRARIES ...]
 #                    [ARGUMENTS ...])
 #
-# Builds SOURCE, or else name.cu, as `name` for CUDA and as `name_host` for the host back end. Unless
-# NO_TEST is given, each is also a test: it checks its own result, and says so by its exit code.
+# Builds SOURCE, or else name.cu, as `name` for CUDA, and as `name_host` and `name_hip` for the other
+# back ends. Unless NO_TEST is given, each is also a test: it checks its own result, and says so by
+# its exit code.
 function(sluice_add_example name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA_ONLY;HEADER_ONLY;NO_TEST" "SOURCE" "LIBRARIES;ARGUMENTS")
   if(NOT arg_SOURCE)
@@ -21,6 +22,10 @@ function(sluice_add_example name)
   if(SLUICE_BUILD_HOST AND NOT arg_CUDA_ONLY)
     sluice_add_program(${name}_host host ${arg_SOURCE})
     list(APPEND targets ${name}_host)
+  endif()
+  if(SLUICE_BUILD_HIP AND NOT arg_CUDA_ONLY)
+    sluice_add_program(${name}_hip hip ${arg_SOURCE})
+    list(APPEND targets ${name}_hip)
   endif()
 
   set_property(GLOBAL APPEND PROPERTY sluice_examples ${targets})
@@ -44,6 +49,8 @@ function(sluice_test_example target)
   endif()
   if(target MATCHES "_host$")
     set(back_end host)
+  elseif(target MATCHES "_hip$")
+    set(back_end hip)
   else()
     set(back_end cuda)
     list(PREPEND ARGN "${PROJECT_SOURCE_DIR}/tests/support/if_gpu")
@@ -56,7 +63,7 @@ endfunction()
 sluice_add_example(first_pipeline HEADER_ONLY)
 sluice_add_example(manual_waits)
 sluice_add_example(block_checksums HEADER_ONLY NO_TEST)
-foreach(target IN ITEMS block_checksums block_checksums_host)
+foreach(target IN ITEMS block_checksums block_checksums_host block_checksums_hip)
   sluice_test_example(${target}
     python3 "${PROJECT_SOURCE_DIR}/tests/examples/block_checksums_check.py" "$<TARGET_FILE:${target}>")
 endforeach()

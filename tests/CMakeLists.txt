@@ -14,6 +14,9 @@ endif()
 if(SLUICE_BUILD_CUDA)
   list(APPEND back_ends cuda)
 endif()
+if(SLUICE_BUILD_HIP)
+  list(APPEND back_ends hip)
+endif()
 
 foreach(back_end IN LISTS back_ends)
   add_library(test_main_${back_end} STATIC support/main.cpp)
@@ -35,10 +38,10 @@ function(stands_alone suite back_end result)
   endif()
 endfunction()
 
-# Each directory with tests is a suite, <directory>_host_tests and <directory>_cuda_tests:
-#   *_test.cu       runs on both back ends
+# Each directory with tests is a suite, <directory>_<back end>_tests:
+#   *_test.cu       runs on every back end
 #   *_test.cpp      runs on the host back end only
-#   *_gpu_test.cu   runs on the CUDA back end only
+#   *_gpu_test.cu   runs on the CUDA and HIP back ends
 file(GLOB all_tests CONFIGURE_DEPENDS */*_test.cu */*_test.cpp)
 list(TRANSFORM all_tests REPLACE ".*/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE suites)
 list(REMOVE_DUPLICATES suites)
@@ -52,6 +55,11 @@ foreach(back_end IN LISTS back_ends)
       list(FILTER sources EXCLUDE REGEX "_gpu_test\\.cu$")
     else()
       list(FILTER sources EXCLUDE REGEX "\\.cpp$")
+    endif()
+    if(back_end STREQUAL "hip")
+      list(FILTER sources EXCLUDE REGEX "${SLUICE_TESTS_NOT_FOR_HIP}")
+    else()
+      list(FILTER sources EXCLUDE REGEX "/hip/[^/]+$")
     endif()
     if(NOT sources)
       continue()

@@ -23,7 +23,7 @@ if(NOT BUILD_TESTING)
   return()
 endif()
 
-foreach(target IN ITEMS find_lines find_lines_host)
+foreach(target IN ITEMS find_lines find_lines_host find_lines_hip)
   sluice_test_example(${target}
     python3 "${PROJECT_SOURCE_DIR}/tests/examples/find_lines_test.py" "$<TARGET_FILE:${target}>")
 endforeach()

@@ -70,7 +70,7 @@ TEST(TaskRun, AnEmptyGraphRuns) {
 struct set_flag {
     int* flag;
     SLUICE_HOST_DEVICE void operator()(std::size_t) const {
-#if defined(__CUDA_ARCH__)
+#if defined(SLUICE_DETAIL_DEVICE_CODE)
         *static_cast<volatile int*>(flag) = 1;
 #else
         __atomic_store_n(flag, 1, __ATOMIC_RELEASE);

@@ -1,4 +1,6 @@
 # Without inlining, the first file's copy of each inline function serves both.
+# Old versions of HIP have no handle for the legacy stream, and sluice refuses such files there.
+list(REMOVE_ITEM back_ends hip)
 foreach(back_end IN LISTS back_ends)
   set(files stream_zero_legacy.cpp stream_zero_per_thread.cpp)
   add_library(stream_zero_${back_end} OBJECT ${files})

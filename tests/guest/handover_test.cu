@@ -41,6 +41,7 @@ TEST(Handover, AFeedOnThePerThreadStreamIsExact) {
     EXPECT_EQ(feed_from_three_threads(per_thread_stream()), (words{1, 2, 3}));
 }
 
+#if !defined(SLUICE_HIP_BACKEND)
 void feed_in_an_own_context() {
     make_own_context();
     EXPECT_EQ(feed_from_three_threads(sluice::stream()), (words{1, 2, 3}));
@@ -48,6 +49,7 @@ void feed_in_an_own_context() {
 }
 
 TEST(Handover, AFeedKeepsToItsContextOnEveryThread) { EXPECT_ALONE(feed_in_an_own_context); }
+#endif
 
 TEST(Handover, ABackgroundRunStartsBehindItsCallersPerThreadStream) {
     simple_pipeline pipeline = simple(mix_body).use_streams({per_thread_stream()}).build();

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the program around sluice does with CUDA, for both back ends.
+// What the program around sluice does with CUDA, for each back end.
 
 #include <support/pipelines.hpp>
 
@@ -29,6 +29,13 @@ inline void make_own_context() {
 }
 inline int begin_global_capture(sluice::native_stream on) {
     return api::begin_capture(on, sluice::detail::capture_mode::global);
+}
+
+#elif defined(SLUICE_HIP_BACKEND)
+
+// HIP has no contexts of the program's own, and does not tell of a reset.
+inline int begin_global_capture(sluice::native_stream on) {
+    return hipStreamBeginCapture(on, hipStreamCaptureModeGlobal);
 }
 
 #else

@@ -17,7 +17,7 @@ CLANG = ["clang++", *HOST, "-fsyntax-only", "-xc++"]
 NVCC = [os.environ.get("CUDACXX", "nvcc"), *COMMON, "--extended-lambda", "-Werror=all-warnings"]
 NVCC += ["-Xcompiler=-Wall,-Wextra", "-o", os.devnull]
 
-NEEDS_TOOLKIT = re.compile(r"detail/backend/cuda|interop/(detail/)?(thrust|cccl)")
+NEEDS_TOOLKIT = re.compile(r"detail/backend/(cuda|gpu|hip)|interop/(detail/)?(thrust|cccl)")
 
 QT = "slots signals emit foreach forever"
 WINDOWS = """min max near far small hyper pascal cdecl interface IN OUT OPTIONAL ERROR CONST DELETE

@@ -76,13 +76,13 @@ class Rooms(unittest.TestCase):
                         self.assertEqual(rest[:200], "")
 
     def test_only_back_ends_know_the_vendor(self) -> None:
-        calls = r"__CUDACC__|\b(cu|cuda|nvtx)[A-Z]\w+\(|#include <(cuda|nvtx)"
+        calls = r"__CUDACC__|__HIP|\b(cu|cuda|hip|nvtx)[A-Z]\w+\(|#include <(cuda|hip|nvtx)"
         self.assert_only_in(calls, "detail/backend/", "interop/")
         choosers = ("resources.hpp", "detail/config.hpp", "interop/")
-        self.assert_only_in("SLUICE_HOST_BACKEND", "detail/backend/", *choosers)
+        self.assert_only_in("SLUICE_(HOST|HIP)_BACKEND", "detail/backend/", *choosers)
 
     def test_only_one_room_knows_the_system(self) -> None:
-        headers = r"#include <(?!cuda|nvtx|thrust|cub/)[\w/]+\.h>"
+        headers = r"#include <(?!cuda|hip/|nvtx|thrust|cub/)[\w/]+\.h>"
         calls = r"(?<![\w>])::(open|close|read|write|poll)\(|\b(pthread|sched)_\w+\("
         calls += r"|(?<![\w.>])(syscall|m(un)?map|madvise|getpid|isatty|sysconf|nanosleep)\("
         self.assert_only_in(f"{headers}|{calls}", "detail/os/")
@@ -91,7 +91,7 @@ class Rooms(unittest.TestCase):
     def test_the_inline_namespace_carries_the_version(self) -> None:
         project = (ROOT / "CMakeLists.txt").read_text()
         (version,) = re.findall(r"project\(sluice VERSION (\d+)\.(\d+)", project)
-        found = re.findall(r"\bv(\d+)_(\d+)_(?:host|cuda)\b", code_of("detail/config.hpp"))
+        found = re.findall(r"\bv(\d+)_(\d+)_(?:host|cuda|hip)\b", code_of("detail/config.hpp"))
         self.assertEqual(set(found), {version})
         # Diagnostics have no code, and read better without the version.
         plain = r"(?m)^namespace sluice\b"

@@ -1,9 +1,13 @@
-// What only CUDA has.
+// What only a GPU has.
 
 #include <support/pipelines.hpp>
 
+#if defined(__HIP_PLATFORM_AMD__)
+#include <hip/hip_fp16.h>
+#else
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#endif
 
 #include <cstdlib>
 
@@ -18,14 +22,16 @@ struct doubled {
 
 TEST(Cuda, ElementsMayBeHalvesAndBfloats) {
     std::vector<__half> halves(1001, __half(1.5F));
-    std::vector<__nv_bfloat16> bfloats(1001, __nv_bfloat16(2.5F));
     std::vector<__half2> pairs(1001, __half2(halves[0], halves[0]));
     sluice::transform(halves, halves, doubled<__half>{}, {.chunk_items = 100});
-    sluice::transform(bfloats, bfloats, doubled<__nv_bfloat16>{});
     sluice::transform(pairs, pairs, doubled<__half2>{});
     EXPECT_EQ(static_cast<float>(halves.back()), 3.0F);
+    EXPECT_EQ(static_cast<float>(__half(pairs.back().y)), 3.0F);
+#if !defined(__HIP_PLATFORM_AMD__)
+    std::vector<__nv_bfloat16> bfloats(1001, __nv_bfloat16(2.5F));
+    sluice::transform(bfloats, bfloats, doubled<__nv_bfloat16>{});
     EXPECT_EQ(static_cast<float>(bfloats.back()), 5.0F);
-    EXPECT_EQ(static_cast<float>(pairs.back().y), 3.0F);
+#endif
 }
 
 TEST(Cuda, ManagedMemoryBinds) {
@@ -70,6 +76,7 @@ TEST(Cuda, AFailedLaunchIsBlamedOnItsOwnStageAlone) {
 
 [[noreturn]] void build_without_a_gpu() {
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    setenv("HIP_VISIBLE_DEVICES", "-1", 1);
     std::fputs(error_from([] { simple(mix_body).build(); }).c_str(), stderr);
     std::exit(sluice::device_count());
 }

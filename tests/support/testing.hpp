@@ -28,6 +28,11 @@ struct pause {
         };
         for (const std::uint64_t start = nanoseconds(); nanoseconds() - start < seconds * 1e9;) {
         }
+#elif defined(SLUICE_DETAIL_DEVICE_CODE)
+        // It counts at 100 MHz on gfx90a and gfx942.
+        for (const std::uint64_t start = __builtin_amdgcn_s_memrealtime();
+             __builtin_amdgcn_s_memrealtime() - start < seconds * 1e8;) {
+        }
 #else
         sluice::detail::sleep_for(seconds);
 #endif
@@ -44,7 +49,9 @@ struct fault {
     SLUICE_HOST_DEVICE void operator()(std::size_t) const {
 #if defined(__CUDA_ARCH__)
         __trap();
-#elif !defined(__CUDACC__)
+#elif defined(SLUICE_DETAIL_DEVICE_CODE)
+        __builtin_trap();
+#elif !defined(SLUICE_DETAIL_GPU_COMPILER)
         throw std::runtime_error("fault");
 #endif
     }
@@ -72,7 +79,7 @@ public:
 
         SLUICE_HOST_DEVICE void operator()(std::size_t) const {
             for (int tries = 0; tries < 50000; ++tries) {
-#if defined(__CUDA_ARCH__)
+#if defined(SLUICE_DETAIL_DEVICE_CODE)
                 if (*static_cast<volatile int*>(flag) != 0) return;
 #else
                 if (__atomic_load_n(flag, __ATOMIC_ACQUIRE) != 0) return;

@@ -30,7 +30,7 @@ struct add {
     const int* right;
     int* out;
 
-#if !defined(__CUDACC__)
+#if !defined(SLUICE_DETAIL_GPU_COMPILER)
     __attribute__((no_sanitize("thread")))
 #endif
     SLUICE_HOST_DEVICE void
