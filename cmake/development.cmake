@@ -85,6 +85,10 @@ function(sluice_write_wrapper file)
   file(CONFIGURE OUTPUT "${file}" CONTENT "${text}" @ONLY)
 endfunction()
 
+if(SLUICE_BUILD_HIP)
+  add_custom_target(hip_programs)
+endif()
+
 # sluice_add_program(target host|cuda|hip [HEADER_ONLY] sources...)
 #
 # Adds an executable for one back end. Unless it is HEADER_ONLY, it links the compiled engine.
@@ -105,6 +109,9 @@ function(sluice_add_program target back_end)
     list(APPEND sources "${source}")
   endforeach()
   add_executable(${target} ${sources})
+  if(back_end STREQUAL "hip")
+    add_dependencies(hip_programs ${target})
+  endif()
   target_link_libraries(${target} PRIVATE sluice_${back_end} sluice_warnings)
   if(NOT arg_HEADER_ONLY)
     target_link_libraries(${target} PRIVATE

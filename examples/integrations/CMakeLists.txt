@@ -5,7 +5,7 @@ set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_FOUND)
   sluice_add_example(mpi_histogram NO_TEST LIBRARIES MPI::MPI_CXX)
-  foreach(target IN ITEMS mpi_histogram mpi_histogram_host)
+  foreach(target IN ITEMS mpi_histogram mpi_histogram_host mpi_histogram_hip)
     sluice_test_example(${target} python3 "${CMAKE_CURRENT_SOURCE_DIR}/mpi_histogram_test.py"
                         "${MPIEXEC_EXECUTABLE}" "$<TARGET_FILE:${target}>")
   endforeach()

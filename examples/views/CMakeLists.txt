@@ -26,7 +26,7 @@ add_library(json_headers INTERFACE IMPORTED)
 target_include_directories(json_headers INTERFACE "${SLUICE_JSON_INCLUDE}")
 
 sluice_add_example(load_checkpoint NO_TEST SOURCE ../load_checkpoint.cu LIBRARIES json_headers)
-foreach(target IN ITEMS load_checkpoint load_checkpoint_host)
+foreach(target IN ITEMS load_checkpoint load_checkpoint_host load_checkpoint_hip)
   sluice_test_example(${target}
     python3 "${PROJECT_SOURCE_DIR}/tests/examples/load_checkpoint_test.py" "$<TARGET_FILE:${target}>")
 endforeach()

@@ -30,6 +30,7 @@ inline void exchange_capture_mode(capture_mode& mode) noexcept {
     driver().exchange_capture_mode(&mode);
 }
 
+inline status get_device(int& device) noexcept { return returned(cudaGetDevice(&device)); }
 inline status multiprocessors(int device, int& count) noexcept {
     return returned(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device));
 }

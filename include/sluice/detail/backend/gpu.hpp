@@ -48,9 +48,6 @@ private:
 inline status device_count(int& count) noexcept {
     return returned(SLUICE_DETAIL_GPU(GetDeviceCount)(&count));
 }
-inline status get_device(int& device) noexcept {
-    return returned(SLUICE_DETAIL_GPU(GetDevice)(&device));
-}
 inline status set_device(int device) noexcept {
     return returned(SLUICE_DETAIL_GPU(SetDevice)(device));
 }
@@ -75,6 +72,7 @@ inline status destroy_stream(stream_handle stream) noexcept {
 inline status stream_priority(stream_handle stream, int& priority) noexcept {
     return returned(SLUICE_DETAIL_GPU(StreamGetPriority)(stream, &priority));
 }
+
 inline status create_event(event_handle& event, bool timed) noexcept {
     return returned(SLUICE_DETAIL_GPU(EventCreateWithFlags)(
         &event, timed ? SLUICE_DETAIL_GPU(EventDefault) : SLUICE_DETAIL_GPU(EventDisableTiming)));

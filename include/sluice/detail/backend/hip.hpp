@@ -56,6 +56,11 @@ inline void exchange_capture_mode(capture_mode& mode) noexcept {
     mode = static_cast<capture_mode>(exchanged);
 }
 
+/// Where there is no GPU, ROCm 5.2 says that the device is invalid.
+inline status get_device(int& device) noexcept {
+    const status result = returned(hipGetDevice(&device));
+    return result == status_code::invalid_device ? status_code::no_device : result;
+}
 inline status multiprocessors(int device, int& count) noexcept {
     return returned(hipDeviceGetAttribute(&count, hipDeviceAttributeMultiprocessorCount, device));
 }

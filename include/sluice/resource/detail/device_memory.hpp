@@ -3,17 +3,18 @@
 #include <sluice/resource/detail/memory_block.hpp>
 #include <sluice/resource/memory_pool.hpp>
 
+#include <optional>
+
 namespace SLUICE_NAMESPACE::detail {
 
 struct free_device_memory {
-    bool is_ordered = false;
-    native_stream order = nullptr;        ///< The stream of a stream-ordered allocation.
+    std::optional<native_stream> order{}; ///< The stream of a stream-ordered allocation.
     unsigned long long thread_stream = 0; ///< If that is a per-thread stream, its id.
 
     void operator()(void* memory, const pending_uses& uses,
                     const owner_context& owner) const noexcept {
         owner.run([&] {
-            if (is_ordered && free_in_order(memory, uses)) return;
+            if (order && free_in_order(memory, uses)) return;
             uses.wait();
             api::free_device(memory);
         });
@@ -21,7 +22,7 @@ struct free_device_memory {
 
     /// False if the stream is in a capture that did not allocate the memory.
     bool free_in_order(void* memory, const pending_uses& uses) const noexcept {
-        native_stream on = order;
+        native_stream on = *order;
         unsigned long long capture = 0;
         if (api::capture_id(on, capture) != 0 || (capture != 0 && capture != uses.capture()))
             return false;
@@ -53,7 +54,7 @@ public:
                  call_site where = call_site::current(), std::size_t alignment = least_alignment) {
         if (bytes == 0) return;
         const device_guard guard(on.device(), where);
-        free_device_memory free{true, on};
+        free_device_memory free{on};
         unsigned long long capture = 0;
         require_memory(api::capture_id(on, capture), bytes, where);
         if (capture == 0 && free.order == api::handle_of(default_stream::per_thread))
