@@ -7,6 +7,11 @@
 #include <algorithm>
 #include <span>
 
+// The loop by hand leaves out its checks, to be short, and HIP's results are [[nodiscard]].
+#if defined(__HIP__)
+#pragma clang diagnostic ignored "-Wunused-result"
+#endif
+
 namespace porting_gpu_test {
 
 __global__ void negate(const float* in, float* out, std::size_t n) {

@@ -36,7 +36,7 @@ TEST(CaptureElsewhere, SurvivesALoopATaskGraphAndTheirTraces) {
     std::thread([] { EXPECT_NO_THROW(use_a_loop_and_a_graph()); }).join();
     cudaGraph_t graph = nullptr;
     ASSERT_EQ(cudaStreamEndCapture(theirs, &graph), cudaSuccess);
-    cudaGraphDestroy(graph);
+    EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
 }
 
 } // namespace capture_elsewhere_test
