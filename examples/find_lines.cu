@@ -50,7 +50,7 @@ struct search {
             if (is_match(line, line_end)) {
                 const auto length = static_cast<unsigned>(line_end - line);
                 if (out != nullptr) {
-                    std::memcpy(out + size, line, length);
+                    memcpy(out + size, line, length);
                     out[size + length] = '\n';
                 }
                 size += length + 1;

@@ -7,7 +7,7 @@ endif()
 if(CMAKE_HIP_PLATFORM STREQUAL "nvidia")
   set(first_header nvidia_shim.hpp)
 else()
-  set(first_header cuda_names.hpp)
+  set(first_header amd_shim.hpp)
 endif()
 target_compile_options(sluice::hip INTERFACE
   "SHELL:-include \"${CMAKE_CURRENT_LIST_DIR}/${first_header}\"")

@@ -1,7 +1,18 @@
 #pragma once
 
-// Lets the tests that call CUDA themselves compile for AMD. It is included before all else.
+// What the tests and examples need to be built for AMD. It is included before all else.
 
+#include <hip/hip_version.h>
+
+// HIP 5's __syncthreads calls this, and the device libraries that reach gfx942 have dropped it.
+#if defined(__HIP_DEVICE_COMPILE__) && HIP_VERSION_MAJOR == 5
+__attribute__((device)) void work_item_fence(unsigned, int, int) asm("__atomic_work_item_fence");
+__attribute__((device, weak)) void work_item_fence(unsigned, int, int) {
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+}
+#endif
+
+// Some tests call CUDA themselves.
 #define cudaDeviceScheduleBlockingSync hipDeviceScheduleBlockingSync
 #define cudaEventCreate hipEventCreate
 #define cudaEventDestroy hipEventDestroy
