@@ -77,8 +77,8 @@ FORWARD_TO_CUDA(GraphLaunch)
 FORWARD_TO_CUDA(GraphDestroy)
 FORWARD_TO_CUDA(GraphExecDestroy)
 #undef FORWARD_TO_CUDA
-#define hipStreamGetCaptureInfo_v2(a, b, c, d, e, f)                                                            \
+#define hipStreamGetCaptureInfo_v2(a, b, c, d, e, f)                                               \
     hipCUDAErrorTohipError(cudaStreamGetCaptureInfo_v2(a, b, c, d, e, f))
-#define hipStreamUpdateCaptureDependencies(a, b, c, d)                                                    \
+#define hipStreamUpdateCaptureDependencies(a, b, c, d)                                             \
     hipCUDAErrorTohipError(cudaStreamUpdateCaptureDependencies(a, b, c, d))
 #endif

@@ -56,7 +56,8 @@ private:
 
     static void require_support(detail::status result, const char* operation, call_site where) {
         if (result == detail::status_code::not_supported)
-            throw error(detail::format("sluice: %s needs green contexts: %s", operation, detail::remedy::no_partitions),
+            throw error(detail::format("sluice: %s needs green contexts: %s", operation,
+                                       detail::remedy::no_partitions),
                         result, operation, where);
         detail::require(result, operation, where);
     }
