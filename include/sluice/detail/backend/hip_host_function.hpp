@@ -8,13 +8,7 @@
 
 namespace SLUICE_NAMESPACE::detail::api {
 
-#if HIP_VERSION_MAJOR >= 6
-
-inline status launch_host(stream_handle stream, void (*function)(void*), void* argument) noexcept {
-    return returned(hipLaunchHostFunc(stream, function, argument));
-}
-
-#else
+#if HIP_VERSION_MAJOR < 6
 
 /// Adds a node behind what `stream` has captured so far.
 inline status capture_host(stream_handle stream, const hipHostNodeParams& call) noexcept {
@@ -49,6 +43,12 @@ inline status launch_host(stream_handle stream, void (*function)(void*), void* a
     const status result = returned(hipStreamAddCallback(stream, callback, call, 0));
     if (result != status_code::success) delete call;
     return result;
+}
+
+#else
+
+inline status launch_host(stream_handle stream, void (*function)(void*), void* argument) noexcept {
+    return returned(hipLaunchHostFunc(stream, function, argument));
 }
 
 #endif
