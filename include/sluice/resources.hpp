@@ -14,6 +14,7 @@
 #include <sluice/resource/graph.hpp>
 #include <sluice/resource/host_registration.hpp>
 #include <sluice/resource/memory_pool.hpp>
+#include <sluice/resource/memory_resource.hpp>
 #include <sluice/resource/pinned_buffer.hpp>
 #include <sluice/resource/span.hpp>
 #include <sluice/resource/stream.hpp>

@@ -14,7 +14,9 @@ namespace SLUICE_NAMESPACE::detail {
 class arena {
 public:
     arena() = default;
-    arena(memory_kind kind, bool guarded) noexcept : kind_(kind), guarded_(guarded) {}
+    /// Its memory comes from `allocator`, unless that is null.
+    arena(memory_kind kind, bool guarded, shared_allocator allocator = {}) noexcept
+        : kind_(kind), guarded_(guarded), allocator_(std::move(allocator)) {}
 
     void clear_layout() {
         regions_.clear();
@@ -32,10 +34,16 @@ public:
         return regions_.size() - 1;
     }
 
+    /// The memory that `reserve` would take for the layout.
+    std::size_t footprint() const noexcept {
+        return kind_ == memory_kind::pinned && !allocator_ ? pinned_block::footprint(needed())
+                                                           : needed();
+    }
+
     /// Makes room for the layout, on the stream's device or from `pool`. Nothing may be running.
     /// Unless it may `free_first`, a failure leaves it the memory that it had.
     void reserve(stream_ref on, native_pool pool = nullptr, bool free_first = true) {
-        const std::size_t bytes = end_ == 0 ? 0 : end_ + base_alignment_ - alignment;
+        const std::size_t bytes = needed();
         if (bytes <= device_.size() + pinned_.size()) return;
         const device_guard guard(on.device());
         if (free_first) {
@@ -43,11 +51,12 @@ public:
             pinned_ = {};
         }
         if (kind_ == memory_kind::pinned) {
-            pinned_ = pinned_block(bytes);
-        } else if (pool == nullptr) {
+            pinned_ = allocator_ ? pinned_block(on, bytes, allocator_) : pinned_block(bytes);
+        } else if (pool == nullptr && !allocator_) {
             device_ = device_block(bytes);
         } else {
-            device_ = device_block(on, bytes, pool);
+            device_ =
+                allocator_ ? device_block(on, bytes, allocator_) : device_block(on, bytes, pool);
             on.sync(); // Other streams use it too.
         }
     }
@@ -95,6 +104,10 @@ private:
         int owner = none;
     };
 
+    std::size_t needed() const noexcept {
+        return end_ == 0 ? 0 : end_ + base_alignment_ - alignment;
+    }
+
     static bool intact(stream_ref on, const char* guard) {
         unsigned char seen[guard_bytes];
         copy_bytes(on, seen, guard, guard_bytes);
@@ -105,6 +118,7 @@ private:
 
     memory_kind kind_ = memory_kind::device;
     bool guarded_ = false;
+    shared_allocator allocator_;
     list<region> regions_;
     std::size_t end_ = 0;
     std::size_t base_alignment_ = alignment;

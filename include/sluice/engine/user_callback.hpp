@@ -16,18 +16,6 @@ decltype(auto) call_user(const Call& call) {
     }
 }
 
-/// Whether it is a null pointer, or an empty std::function or the like.
-template <class Callable>
-bool is_null([[maybe_unused]] const Callable& callable) noexcept {
-    if constexpr (std::is_pointer_v<Callable> || requires {
-                      callable.operator bool();
-                      callable == nullptr;
-                  })
-        return callable == nullptr;
-    else
-        return false;
-}
-
 /// For a callback that cannot be done without.
 template <class Callable>
 void require_callable(const Callable& callable, const char* operation, const char* what) {

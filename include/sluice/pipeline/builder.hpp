@@ -146,6 +146,19 @@ public:
         return std::move(*this);
     }
 
+    /// Takes the device's slots from your own allocator, which is asked for one block for each
+    /// device. When it has no room, the sizes that the options leave open shrink.
+    pipeline_builder use_memory(const memory_resource& device) && {
+        this->spec_.device_allocator = detail::allocator_access::of(device);
+        return std::move(*this);
+    }
+
+    /// Likewise, and the pinned slots from `pinned`, as one block that every device must reach.
+    pipeline_builder use_memory(const memory_resource& device, const memory_resource& pinned) && {
+        this->spec_.pinned_allocator = detail::allocator_access::of(pinned);
+        return std::move(*this).use_memory(device);
+    }
+
     /// Deals the chunks to these devices. Each gets the constants; outputs stay in order.
     /// @throws error if the list is empty.
     template <class Devices = std::initializer_list<int>>

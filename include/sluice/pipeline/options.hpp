@@ -23,6 +23,9 @@ struct options {
     int threads = 0;             ///< For staging and host stages, the caller's included.
     sluice::route route = sluice::route::automatic; ///< How kernels reach host memory.
     debug_options debug = {};                       ///< Slow modes that find what the proof cannot.
+    /// The most bytes that the slots, constants and states take on each device, and again in pinned
+    /// memory. A `depth` and `chunk_items` of 0 are chosen to fit; what cannot fit is an error.
+    std::size_t memory_budget = 0;
 
     /// Compares every field.
     bool operator==(const options&) const = default;

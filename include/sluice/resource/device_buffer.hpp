@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/resource/detail/device_memory.hpp>
+#include <sluice/resource/memory_resource.hpp>
 #include <sluice/resource/span.hpp>
 
 namespace SLUICE_NAMESPACE {
@@ -24,12 +25,17 @@ public:
     /// One that is made and destroyed inside a capture of `on` becomes part of the graph.
     /// @throws error if the memory cannot be had.
     device_buffer(stream_ref on, std::size_t count, call_site where = call_site::current())
-        : block_(on, bytes_for(count), nullptr, where, alignof(T)) {}
+        : block_(on, bytes_for(count), native_pool{}, where, alignof(T)) {}
 
     /// Likewise, from `pool`. @throws error if the memory cannot be had.
     device_buffer(stream_ref on, std::size_t count, memory_pool_ref pool,
                   call_site where = call_site::current())
         : block_(on, bytes_for(count), pool.get(), where, alignof(T)) {}
+
+    /// Likewise, from your own allocator. @throws error if that has no device memory to give.
+    device_buffer(stream_ref on, std::size_t count, const memory_resource& from,
+                  call_site where = call_site::current())
+        : block_(on, bytes_for(count), detail::allocator_access::of(from), where, alignof(T)) {}
 
     /// The first element, or null if there is none. Only device code may dereference it.
     T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/resource/detail/pinned_table.hpp>
+#include <sluice/resource/memory_resource.hpp>
 #include <sluice/resource/span.hpp>
 
 namespace SLUICE_NAMESPACE {
@@ -19,6 +20,13 @@ public:
     /// `count` elements. @throws error if the memory cannot be had.
     explicit pinned_buffer(std::size_t count, call_site where = call_site::current())
         : block_(detail::byte_size(count, sizeof(T), "pinned_buffer"), where, alignof(T)) {}
+
+    /// `count` elements from your own allocator, which is given `on`. It waits for that stream,
+    /// which must outlive the buffer. @throws error if the allocator has no pinned memory to give.
+    pinned_buffer(stream_ref on, std::size_t count, const memory_resource& from,
+                  call_site where = call_site::current())
+        : block_(on, detail::byte_size(count, sizeof(T), "pinned_buffer"),
+                 detail::allocator_access::of(from), where, alignof(T)) {}
 
     /// The first element, or null if there is none.
     T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }

@@ -65,4 +65,16 @@ private:
     Result (*call_)(const void*, Arguments...);
 };
 
+/// Whether it is a null pointer, or an empty std::function or the like.
+template <class Callable>
+bool is_null([[maybe_unused]] const Callable& callable) noexcept {
+    if constexpr (std::is_pointer_v<Callable> || requires {
+                      callable.operator bool();
+                      callable == nullptr;
+                  })
+        return callable == nullptr;
+    else
+        return false;
+}
+
 } // namespace SLUICE_NAMESPACE::detail

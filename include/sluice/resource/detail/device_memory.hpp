@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/resource/detail/memory_block.hpp>
+#include <sluice/resource/detail/allocator_pair.hpp>
 #include <sluice/resource/memory_pool.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -8,13 +8,17 @@ namespace SLUICE_NAMESPACE::detail {
 struct free_device_memory {
     native_stream order = nullptr;        ///< The stream of a stream-ordered allocation.
     unsigned long long thread_stream = 0; ///< If that is a per-thread stream, its id.
+    resource_loan loan{};
 
     void operator()(void* memory, const pending_uses& uses,
                     const owner_context& owner) const noexcept {
         owner.run([&] {
             if (order != nullptr && free_in_order(memory, uses)) return;
             uses.wait();
-            api::free_device(memory);
+            if (loan.from)
+                loan.give_back(memory, api::handle_of(default_stream::legacy));
+            else
+                api::free_device(memory);
         });
     }
 
@@ -29,7 +33,10 @@ struct free_device_memory {
                                        (api::stream_id(on, id) != 0 || id != thread_stream))
             on = api::handle_of(default_stream::legacy);
         capture == 0 ? uses.wait_on(on) : uses.wait_in_capture(on);
-        api::free_ordered(memory, on);
+        if (loan.from)
+            loan.give_back(memory, on);
+        else
+            api::free_ordered(memory, on);
         return true;
     }
 };
@@ -52,20 +59,39 @@ public:
                  call_site where = call_site::current(), std::size_t alignment = least_alignment) {
         if (bytes == 0) return;
         const device_guard guard(on.device(), where);
-        free_device_memory free{on};
         unsigned long long capture = 0;
-        require_memory(api::capture_id(on, capture), bytes, where);
-        if (capture == 0 && free.order == api::handle_of(default_stream::per_thread))
-            require_memory(api::stream_id(on, free.thread_stream), bytes, where);
+        const free_device_memory free = ordered_by(on, capture, where);
         void* memory = nullptr;
         require_memory(api::allocate_ordered(memory, with_padding(bytes, alignment), on, pool),
                        bytes, where);
         adopt(memory, bytes, alignment, free, capture);
     }
 
+    /// Stream-ordered, from the user's allocator.
+    device_block(stream_ref on, std::size_t bytes, const shared_allocator& from,
+                 call_site where = call_site::current(), std::size_t alignment = least_alignment) {
+        if (bytes == 0) return;
+        const device_guard guard(on.device(), where);
+        unsigned long long capture = 0;
+        free_device_memory free = ordered_by(on, capture, where);
+        free.loan = {from, with_padding(bytes, alignment), on.device()};
+        adopt(from->allocate(free.loan.bytes, on, memory_kind::device, where), bytes, alignment,
+              free, capture);
+    }
+
 private:
+    static constexpr const char* operation = "allocating device memory";
+
+    static free_device_memory ordered_by(stream_ref on, unsigned long long& capture,
+                                         call_site where) {
+        free_device_memory free{on};
+        require(api::capture_id(on, capture), operation, where);
+        if (capture == 0 && free.order == api::handle_of(default_stream::per_thread))
+            require(api::stream_id(on, free.thread_stream), operation, where);
+        return free;
+    }
+
     static void require_memory(status result, std::size_t bytes, call_site where) {
-        constexpr const char* operation = "allocating device memory";
         if (result != status_code::out_of_memory) return require(result, operation, where);
         std::size_t available = 0;
         std::size_t total = 0;

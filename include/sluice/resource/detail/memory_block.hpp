@@ -44,7 +44,7 @@ protected:
                    {allocation,
                     bytes,
                     std::make_unique<pending_uses>(capture),
-                    free,
+                    std::move(free),
                     {context_mark::current()}}};
     }
 

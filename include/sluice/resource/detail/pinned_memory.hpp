@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/detail/os/huge_pages.hpp>
-#include <sluice/resource/detail/memory_block.hpp>
+#include <sluice/resource/detail/allocator_pair.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -10,6 +10,8 @@ inline constexpr std::size_t least_bytes_in_huge_pages = 4 * mib;
 
 struct free_pinned_memory {
     std::size_t huge_bytes = 0; ///< Of the huge pages; 0 if the runtime allocated the memory.
+    resource_loan loan{};
+    native_stream order = nullptr; ///< The stream of the loan.
 
     void operator()(void* memory, const pending_uses& uses,
                     const owner_context& owner) const noexcept {
@@ -18,6 +20,7 @@ struct free_pinned_memory {
             const api::cleanup_scope cleanup;
             uses.wait();
         }
+        if (loan.from) return owner.run([&] { loan.give_back(memory, order); });
         owner.run(
             [&] { huge_bytes == 0 ? api::free_pinned(memory) : api::unregister_host(memory); });
         if (huge_bytes != 0) unmap_huge_pages(memory, huge_bytes);
@@ -39,6 +42,22 @@ public:
                         result, "allocating pinned memory", where);
         require(result, "allocating pinned memory", where);
         adopt(memory, bytes, alignment, {});
+    }
+
+    /// From the user's allocator. It waits for the stream, which must outlive the block.
+    pinned_block(stream_ref on, std::size_t bytes, const shared_allocator& from,
+                 call_site where = call_site::current(), std::size_t alignment = least_alignment) {
+        if (bytes == 0) return;
+        const device_guard guard(on.device(), where);
+        const resource_loan loan{from, with_padding(bytes, alignment), on.device()};
+        adopt(from->allocate(loan.bytes, on, memory_kind::pinned, where), bytes, alignment,
+              {0, loan, on});
+        on.sync(where); // The host keeps no stream's order.
+    }
+
+    /// The most that a block of `bytes` of sluice's own pins.
+    static std::size_t footprint(std::size_t bytes) noexcept {
+        return bytes < least_bytes_in_huge_pages ? bytes : round_up(bytes, huge_page_bytes);
     }
 
 private:

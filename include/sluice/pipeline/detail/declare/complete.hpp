@@ -52,6 +52,8 @@ inline void settle_devices(pipeline_spec& spec) {
     for (const std::optional<stream_ref>& each : lent)
         if (spec.devices.size() > 1 || each->device() != spec.devices[0])
             refuse("build", "streams that you pass must all be of the pipeline's one device");
+    if (spec.pool != nullptr && spec.device_allocator)
+        refuse("build", "use_pool and use_memory both give the device's slots; call only one");
     if (spec.devices.size() == 1) return;
     if (spec.pool != nullptr) refuse("build", "a memory pool serves one device, not several");
     for (const tag_spec& tag : spec.tags)

@@ -7,6 +7,7 @@
 #include <sluice/pipeline/options.hpp>
 #include <sluice/resource/detail/stream_list.hpp>
 #include <sluice/resource/memory_pool.hpp>
+#include <sluice/resource/memory_resource.hpp>
 #include <sluice/view/layout.hpp>
 
 namespace SLUICE_NAMESPACE::detail {
@@ -65,6 +66,8 @@ struct pipeline_spec {
     stream_list streams{};
     list<int> devices{};
     native_pool pool = nullptr;
+    shared_allocator device_allocator{};
+    shared_allocator pinned_allocator{};
     bool runs_once = false; ///< Then slots are no larger than that run needs.
 
     // What `complete` derives from the declaration.

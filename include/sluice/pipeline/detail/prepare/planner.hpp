@@ -49,6 +49,10 @@ public:
         if (static_cast<std::ptrdiff_t>(wanted.chunk_items) < 0)
             refuse("build",
                    "chunk_items is negative, or overflows; give a count, or 0 to have it chosen");
+        if (static_cast<std::ptrdiff_t>(wanted.memory_budget) < 0 &&
+            wanted.memory_budget != SIZE_MAX)
+            refuse("build",
+                   "memory_budget is negative; give a number of bytes, or 0 for no budget");
     }
 
     /// @throws error if the options do not suit the pipeline, or the slots that they ask for do not
@@ -63,7 +67,7 @@ public:
         is_reusable_ = false;
         requested_ = wanted;
         tuned_for_ = tuned_for;
-        memory_.reset(wanted.debug.shake_seed != 0);
+        memory_.reset(wanted.debug.shake_seed != 0, wanted.memory_budget);
         run_bindings pinned(spec_);
         assign_streams(routes_.find(spec_, pinned, false, 0));
         // Slots that the user sized are made now, so that it is `build` that refuses them.
@@ -142,6 +146,8 @@ private:
         if (wanted.depth == 0 && (each || routed.lend_step != none))
             chosen.depth = limited_depth(*made, problem);
         problem.memory_bytes = device_bytes_ / 8 / static_cast<std::size_t>(chosen.depth);
+        if (wanted.memory_budget != 0 && problem.slot_bytes != 0)
+            problem.memory_bytes = std::min(problem.memory_bytes, budget_of_a_slot(*made));
         if (chosen.chunk_items == 0) chosen.chunk_items = choose_chunk(problem);
         if (spec_.runs_once && wanted.depth == 0)
             chosen.depth = static_cast<int>(
@@ -157,6 +163,18 @@ private:
                                          : largest_chunk(problem),
                      problem.slot_bytes);
         return made;
+    }
+
+    /// For its chunk. An eighth is left for padding and halos; if that is too little, `allocate`
+    /// shrinks the slots.
+    std::size_t budget_of_a_slot(const prepared_run& run) const noexcept {
+        const auto depth = static_cast<std::size_t>(run.chosen.depth);
+        std::size_t left = run.chosen.memory_budget;
+        for (int tag = 0; tag < spec_.tags.size(); ++tag)
+            if (!spec_.tags[tag].is_chunked())
+                left -= std::min(left, run.bindings.tags[tag].fixed_bytes *
+                                           (spec_.tags[tag].kind == tag_kind::partial ? depth : 1));
+        return (left - left / 8) / depth;
     }
 
     int limited_depth(const prepared_run& run, const chunk_problem& problem) const {

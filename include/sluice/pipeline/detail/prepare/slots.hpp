@@ -50,12 +50,13 @@ public:
     slot_memory(const pipeline_spec& spec, const lane_streams& streams)
         : spec_(spec), streams_(streams), objects_(spec.tags.size()) {}
 
-    /// Frees the memory. No run may be under way.
-    void reset(bool guarded) {
+    /// Frees the memory. No run may be under way. A `budget` of 0 is none.
+    void reset(bool guarded, std::size_t budget) {
+        budget_ = budget;
         arenas_.clear();
-        for (int i = 0; i <= devices(); ++i)
-            arenas_.push_back(
-                arena(i < devices() ? memory_kind::device : memory_kind::pinned, guarded));
+        for (int i = 0; i < devices(); ++i)
+            arenas_.push_back(arena(memory_kind::device, guarded, spec_.device_allocator));
+        arenas_.push_back(arena(memory_kind::pinned, guarded, spec_.pinned_allocator));
     }
 
     /// Lays out `depth` slots with room for `items`, and allocates if they no longer fit. That
@@ -68,8 +69,10 @@ public:
             for (const part_spec& each : every_part)
                 if (each.has_memory && needs_memory(routed, tag, each.which))
                     place_part(table, bindings, tag, each.which, depth, items);
+        check_budget();
+        // The old memory and the new together could exceed a budget.
         for (int i = 0; i < arenas_.size(); ++i)
-            arenas_[i].reserve(stream_for(i), spec_.pool, free_first);
+            arenas_[i].reserve(stream_for(i), spec_.pool, free_first || budget_ != 0);
         for (slot_table::place& each : table.all())
             if (each.arena != none) each.data = arenas_[each.arena].at(each.region);
         if (char* const pinned = arenas_.back().base(); routed.is_mapped && pinned != nullptr)
@@ -106,6 +109,14 @@ private:
     int devices() const noexcept { return spec_.devices.size(); }
     stream_ref stream_for(int arena) const noexcept {
         return streams_.first_of_device(arena % devices());
+    }
+
+    void check_budget() const {
+        for (int i = 0; i < arenas_.size() && budget_ != 0; ++i)
+            if (const std::size_t bytes = arenas_[i].footprint(); bytes > budget_)
+                throw error(format("sluice: %zu bytes of %s memory exceed the memory_budget of %zu",
+                                   bytes, i < devices() ? "device" : "pinned", budget_),
+                            status_code::out_of_memory, "making slots");
     }
 
     bool needs_memory(const routed_plan& routed, int index, part which) const {
@@ -153,6 +164,7 @@ private:
     const lane_streams& streams_;
     list<arena> arenas_; ///< One for each device, then the pinned one.
     list<list<erased_object>> objects_;
+    std::size_t budget_ = 0;
 };
 
 } // namespace SLUICE_NAMESPACE::detail
