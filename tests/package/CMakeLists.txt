@@ -2,6 +2,9 @@ if(SLUICE_SANITIZE)
   return()
 endif()
 
+add_test(NAME package_versions COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/versions")
+set_tests_properties(package_versions PROPERTIES LABELS package)
+
 set(cases "")
 if(SLUICE_BUILD_HOST)
   list(APPEND cases archive:host add_subdirectory:host FetchContent:host)

@@ -15,14 +15,14 @@
 // process, and a program that mixes back ends does not link. The tag does the same for functions
 // that have a sluice type only in their result.
 #if defined(SLUICE_HOST_BACKEND)
-#define SLUICE_NAMESPACE sluice::inline v0_1_host
+#define SLUICE_NAMESPACE sluice::inline v0_2_host
 namespace sluice {
-inline namespace v0_1_host __attribute__((abi_tag)) {}
+inline namespace v0_2_host __attribute__((abi_tag)) {}
 } // namespace sluice
 #else
-#define SLUICE_NAMESPACE sluice::inline v0_1_cuda
+#define SLUICE_NAMESPACE sluice::inline v0_2_cuda
 namespace sluice {
-inline namespace v0_1_cuda __attribute__((abi_tag)) {}
+inline namespace v0_2_cuda __attribute__((abi_tag)) {}
 } // namespace sluice
 #endif
 
