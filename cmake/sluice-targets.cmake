@@ -20,7 +20,7 @@ function(_sluice_add_header_only name back_end)
     add_library(sluice_${back_end} ALIAS ${target})
   endif()
   target_include_directories(${target} INTERFACE "${include_dir}")
-  target_link_libraries(${target} INTERFACE pthread)
+  target_link_libraries(${target} INTERFACE "$<$<NOT:$<PLATFORM_ID:Windows>>:pthread>")
 
   # CMake refuses a feature of a language that only another directory has enabled.
   target_compile_features(${target} INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>")

@@ -40,6 +40,15 @@ endfunction()
 #   *_test.cpp      runs on the host back end only
 #   *_gpu_test.cu   runs on the CUDA back end only
 file(GLOB all_tests CONFIGURE_DEPENDS */*_test.cu */*_test.cpp)
+if(NOT UNIX)
+  # io.hpp needs POSIX. A file that uses it is left out, unless it sets those tests apart itself.
+  foreach(source IN LISTS all_tests)
+    file(READ "${source}" text)
+    if(text MATCHES "<(sluice/io|support/files)\\.hpp>" AND NOT text MATCHES "__linux__")
+      list(REMOVE_ITEM all_tests "${source}")
+    endif()
+  endforeach()
+endif()
 list(TRANSFORM all_tests REPLACE ".*/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE suites)
 list(REMOVE_DUPLICATES suites)
 

@@ -1,9 +1,11 @@
 #pragma once
 
-// Files and pipes as bindings, and a progress bar.
+// Files and pipes as bindings, and a progress bar. Unlike the rest, it needs POSIX with O_DIRECT.
 
 #include <sluice/detail/prologue.hpp>
-#if defined(SLUICE_DETAIL_CAN_COMPILE)
+#if !defined(SLUICE_DETAIL_POSIX)
+#error "sluice: io.hpp needs POSIX. Bind a callable that reads or writes the file instead"
+#elif defined(SLUICE_DETAIL_CAN_COMPILE)
 
 #include <sluice/pipeline/progress_bar.hpp>
 #include <sluice/view/file_sink.hpp>

@@ -35,6 +35,8 @@ sluice::memory_resource resource_of(Allocator& heap) {
 
 struct values : sluice::buffer<int> {};
 
+auto steps() { return sluice::make_pipeline().copy_in<values>().copy_out<values>(); }
+
 TEST(OwnMemoryNames, BuffersSlotsAndBudget) {
     allocator<sluice::device_buffer<char>> device_heap;
     allocator<sluice::pinned_buffer<char>> pinned_heap;
@@ -44,16 +46,11 @@ TEST(OwnMemoryNames, BuffersSlotsAndBudget) {
     const sluice::stream stream;
 
     sluice::device_buffer<int> table(stream, 1000, memory);
-    auto pipeline =
-        sluice::make_pipeline().copy_in<values>().copy_out<values>().use_memory(memory).build(
-            {.memory_budget = 16 << 20});
+    const sluice::options budget{.memory_budget = 16 << 20};
+    auto pipeline = steps().use_memory(memory).build(budget);
 
     sluice::pinned_buffer<int> results(stream, 1000, pinned);
-    auto staged = sluice::make_pipeline()
-                      .copy_in<values>()
-                      .copy_out<values>()
-                      .use_memory(memory, pinned)
-                      .build();
+    auto staged = steps().use_memory(memory, pinned).build();
 
     const std::vector<int> input(1000, 3);
     stream.sync();

@@ -49,6 +49,7 @@ TEST_F(TaskEndings, WhateverABodyThrowsIsNested) {
     }
 }
 
+#if defined(__linux__)
 TEST_F(TaskEndings, ABodyMayEndItsThread) {
     in_kernel = [] { pthread_exit(nullptr); };
     EXPECT_TRUE(support::exits_its_thread([&] { schedule->run(); }));
@@ -60,6 +61,7 @@ TEST_F(TaskEndings, ABodyMayEndItsThread) {
     EXPECT_KIND(callback, tasks->build({.replay = true}).run());
     expect_it_drained_and_runs_again();
 }
+#endif
 
 TEST_F(TaskEndings, ABodyMayDestroyItsScheduleOrItsGraph) {
     for (std::function<void()>* body : {&in_kernel, &in_host}) {

@@ -1,7 +1,9 @@
 #include <guest/program.hpp>
 
+#if defined(__linux__)
 #include <sys/mman.h>
 #include <sys/wait.h>
+#endif
 
 namespace memory_test {
 
@@ -40,6 +42,7 @@ TEST(PartlyRegistered, BindsToAConstant) {
     EXPECT_EQ(data, mixed(noise(5000)));
 }
 
+#if defined(__linux__)
 TEST(Pitch, MayExceedWhatOneCopyCanTake) {
     constexpr std::size_t pitch = (std::size_t{1} << 31) + 4096;
     void* const mapping = mmap(nullptr, pitch + 4096, PROT_READ | PROT_WRITE,
@@ -77,5 +80,6 @@ TEST(Fork, AChildNeitherHasNorFreesItsParentsPinnedMemory) {
     few.reset();
     EXPECT_FALSE(program::api::pinned_bytes_from(first));
 }
+#endif
 
 } // namespace memory_test

@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <thread>
 
+#if !defined(SLUICE_HOST_BACKEND)
 #include <dlfcn.h>
+#endif
 
 namespace program {
 

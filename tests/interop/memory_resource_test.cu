@@ -1,3 +1,4 @@
+#include <support/endings.hpp>
 #include <support/pipelines.hpp>
 
 #include <map>
@@ -50,16 +51,6 @@ using pinned_heap = counting_heap<sluice::pinned_buffer<char>>;
 sluice::memory_resource always(void* memory, int& returned) {
     return {[memory](std::size_t, sluice::stream_ref) { return memory; },
             [&returned](void*, std::size_t, sluice::stream_ref) { ++returned; }};
-}
-
-template <class Action>
-std::optional<sluice::error_kind> kind_from(Action action) {
-    try {
-        action();
-    } catch (const sluice::error& thrown) {
-        return thrown.kind();
-    }
-    return std::nullopt;
 }
 
 TEST(MemoryResource, GivesBuffersThatOutliveItAndGoBack) {
@@ -123,7 +114,7 @@ TEST(MemoryResource, RefusesAndGivesBackTheWrongMemory) {
                  sluice::pinned_buffer<char>(stream, 1, always(device.data(), returned)));
     EXPECT_EQ(returned, 4);
 
-    EXPECT_EQ(kind_from([&] { on_device(nullptr); }), sluice::error_kind::out_of_memory);
+    EXPECT_KIND(out_of_memory, on_device(nullptr));
     EXPECT_EQ(returned, 4);
     void (*const missing)(void*, std::size_t, sluice::stream_ref) = nullptr;
     EXPECT_ERROR(
@@ -261,7 +252,7 @@ TEST(MemoryBudget, LowersTheDepthForAGivenChunkOrRefuses) {
         (void)simple(mix_body).build({.depth = 3, .chunk_items = 1024, .memory_budget = 2 * slot});
     };
     EXPECT_ERROR("24576 bytes of device memory exceed the memory_budget of 16384", too_deep());
-    EXPECT_EQ(kind_from(too_deep), sluice::error_kind::out_of_memory);
+    EXPECT_KIND(out_of_memory, too_deep());
     EXPECT_ERROR("memory_budget is negative",
                  simple(mix_body).build({.memory_budget = static_cast<std::size_t>(-4096)}));
 }

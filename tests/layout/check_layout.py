@@ -88,6 +88,11 @@ class Rooms(unittest.TestCase):
         self.assert_only_in(f"{headers}|{calls}", "detail/os/")
         self.assert_only_in(r"\b(asm|__asm__)\b|__builtin_(ia32|cpu)", "detail/os/")
 
+    def test_one_header_knows_the_compiler(self) -> None:
+        spellings = r"__attribute__|\b(gnu|clang|msvc)::|__PRETTY_FUNCTION__|_MSC_VER|__linux__"
+        self.assert_only_in(spellings, "detail/portability.hpp")
+        self.assert_only_in(r"__builtin_", "detail/portability.hpp", "detail/os/")
+
     def test_the_inline_namespace_carries_the_version(self) -> None:
         project = (ROOT / "CMakeLists.txt").read_text()
         (version,) = re.findall(r"project\(sluice VERSION (\d+)\.(\d+)", project)

@@ -21,7 +21,9 @@ std::function<void(const std::string&)> at_call(const char* callback, int n, voi
     };
 }
 
+#if defined(__linux__)
 void end_thread() { pthread_exit(nullptr); }
+#endif
 
 void submit_four(toy_decoder& decoder) {
     for (const auto first : {1U, 2U, 3U, 4U})
@@ -35,6 +37,7 @@ void expect_it_goes_on(toy_decoder& decoder) {
     decoder.expect_all_complete();
 }
 
+#if defined(__linux__)
 TEST(LoopEndings, EachCallbackMayEndItsThread) {
     for (const char* callback : {"prepare", "compute", "mask", "sample", "commit"}) {
         SCOPED_TRACE(callback);
@@ -77,6 +80,7 @@ TEST(LoopEndings, AReleaseAfterAFailureMayEndItsThread) {
     EXPECT_EQ(decoder.releases.size(), 2U);
     expect_it_goes_on(decoder);
 }
+#endif
 
 TEST(LoopEndings, ACallbackMayDestroyItsLoop) {
     const sluice::simulation simulation;

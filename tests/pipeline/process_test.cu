@@ -4,7 +4,9 @@
 
 #include <cstdlib>
 
+#if defined(__linux__)
 #include <sys/wait.h>
+#endif
 
 namespace process_test {
 
@@ -30,6 +32,7 @@ TEST(Process, AStaticPipelineOutlivesMainQuietly) {
     EXPECT_EXIT(run_a_static_pipeline(), testing::ExitedWithCode(0), "^$");
 }
 
+#if defined(__linux__)
 [[noreturn]] void run_with(const char* variable, const char* value) {
     setenv(variable, value, 1);
     simple_pipeline pipeline = simple(mix_body).build({.streams = 40, .chunk_items = 5000});
@@ -45,6 +48,7 @@ TEST(Process, FortyStreamsShareAnyNumberOfConnections) {
     for (const char* count : {"1", "8", "32"})
         EXPECT_EXIT(run_with("CUDA_DEVICE_MAX_CONNECTIONS", count), testing::ExitedWithCode(0), "");
 }
+#endif
 
 /// Exits with 0 if every waiter was told.
 [[noreturn]] void fault_in_chunk_three() {
@@ -79,6 +83,7 @@ TEST(Process, AKernelsFaultReachesEveryWaiter) {
     EXPECT_EXIT(fault_in_chunk_three(), testing::ExitedWithCode(0), "cannot run again");
 }
 
+#if defined(__linux__)
 TEST(Process, AForkedChildIsRefusedAndHarmsNothing) {
     std::optional<simple_pipeline> pipeline = simple(mix_body).build();
     std::optional<sluice::pinned_buffer<int>> pinned(std::in_place, 1 << 21);
@@ -108,5 +113,6 @@ TEST(Process, AForkedChildIsRefusedAndHarmsNothing) {
     stream->sync();
     EXPECT_EQ(download(*device)[7], 42);
 }
+#endif
 
 } // namespace process_test

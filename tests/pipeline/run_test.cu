@@ -5,7 +5,9 @@
 #include <set>
 #include <thread>
 
+#if defined(__linux__)
 #include <sys/mman.h>
+#endif
 
 namespace run_test {
 
@@ -146,6 +148,7 @@ TEST(Run, PageableMemoryIsStagedAndStillOverlaps) {
     EXPECT_TRUE(out == mixed(in));
 }
 
+#if defined(__linux__)
 TEST(Run, TakesAReadOnlyInputAndAnOutputThatWasNeverTouched) {
     const words values = noise(1'300'001); // Enough for non-temporal stores.
     const std::size_t bytes = values.size() * sizeof(word);
@@ -177,6 +180,7 @@ TEST(Run, WorksOnOneCoreAndChoosesOneThread) {
         EXPECT_TRUE(out == mixed(in));
     }).join();
 }
+#endif
 
 TEST(Run, StartsAfterTheUsersEvent) {
     simple_pipeline pipeline = simple(mix_body).build({.chunk_items = 100});

@@ -5,7 +5,9 @@
 #include <span>
 #include <thread>
 
+#if defined(__linux__)
 #include <sys/mman.h>
+#endif
 
 namespace buffer_test {
 
@@ -192,6 +194,7 @@ TEST(HostRegistration, AnOverlapIsRefusedAndHarmsNothing) {
     EXPECT_EQ(kind_of(first), pageable);
 }
 
+#if defined(__linux__)
 TEST(HostRegistration, TakesAReadOnlyMapping) {
     const words values = support::noise(4096);
     const std::size_t bytes = values.size() * sizeof values[0];
@@ -213,5 +216,6 @@ TEST(HostRegistration, TakesAReadOnlyMapping) {
     munmap(mapping, bytes);
     std::fclose(file);
 }
+#endif
 
 } // namespace buffer_test

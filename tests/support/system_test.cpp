@@ -38,6 +38,7 @@ TEST(SharedCache, TakesLinesAtAnyAlignmentAndLeavesTheirValues) {
     EXPECT_EQ(data, before);
 }
 
+#if defined(__linux__)
 TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {
     std::string root = testing::TempDir() + "groups-XXXXXX";
     ASSERT_NE(mkdtemp(root.data()), nullptr);
@@ -61,6 +62,7 @@ TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {
     EXPECT_EQ(cores(), 4);
     std::filesystem::remove_all(root);
 }
+#endif
 
 template <class>
 struct boxed;
@@ -69,6 +71,12 @@ TEST(TypeNames, LoseTheirScopesAndKeepTheirArguments) {
     struct local;
     EXPECT_EQ(name_in_signature(signature_with<local>()), "local");
     EXPECT_EQ(name_in_signature(signature_with<boxed<std::byte>>()), "boxed<std::byte>");
+}
+
+TEST(TypeNames, AreFoundInSignaturesOfMsvcsForm) {
+    const std::string before = "const char *__cdecl sluice::detail::signature_with<";
+    EXPECT_EQ(name_in_signature((before + "struct tag>(void)").c_str()), "tag");
+    EXPECT_EQ(name_in_signature((before + "struct a::boxed<int>>(void)").c_str()), "boxed<int>");
 }
 
 TEST(Chunking, GrowsWithTheInputUpToItsLimits) {

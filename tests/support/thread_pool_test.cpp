@@ -37,9 +37,11 @@ struct counting_job final : job {
     }
 };
 
+#if defined(__linux__)
 std::ptrdiff_t threads_in_process() {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
+#endif
 
 TEST(JobQueue, GivesPartsInOrderAndReusesItsRoom) {
     job_queue<int> queue;
@@ -104,6 +106,7 @@ TEST(ThreadPool, KeepsOneExceptionOfManyAndForgetsItOnReuse) {
     EXPECT_LE(when.end, now());
 }
 
+#if defined(__linux__)
 TEST(ThreadPool, StartsWithItsFirstUserIsSharedAndEndsWithItsLast) {
     std::jthread([] {}).join(); // A sanitizer starts a thread of its own with the first.
     sleep_for(0.01);
@@ -120,6 +123,7 @@ TEST(ThreadPool, StartsWithItsFirstUserIsSharedAndEndsWithItsLast) {
     for (int tries = 0; tries < 1000 && threads_in_process() != before; ++tries) sleep_for(1e-3);
     EXPECT_EQ(threads_in_process(), before);
 }
+#endif
 
 TEST(ThreadPool, BlockedCallbacksTakeNoThreadFromAnotherRun) {
     const std::shared_ptr<thread_pool> pool = thread_pool::shared();

@@ -1,6 +1,8 @@
 #include "scattered.hpp"
 
+#if defined(__linux__)
 #include <support/files.hpp>
+#endif
 
 #include <array>
 
@@ -208,6 +210,7 @@ TEST(Views, IndicesMayComeFromASource) {
     });
 }
 
+#if defined(__linux__)
 TEST(Views, AWindowLeavesThePositionAloneAndADirectSourceReadsAll) {
     const words values = noise(70001);
     const temporary_file saved(values);
@@ -222,6 +225,7 @@ TEST(Views, AWindowLeavesThePositionAloneAndADirectSourceReadsAll) {
         EXPECT_TRUE(sink.values == mixed(values));
     }
 }
+#endif
 
 TEST(Views, NoCopyGivesStagesTheBoundMemory) {
     const words values = noise(1000);

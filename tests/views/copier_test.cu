@@ -1,6 +1,8 @@
 #include "scattered.hpp"
 
+#if defined(__linux__)
 #include <support/files.hpp>
+#endif
 
 #include <thread>
 
@@ -134,6 +136,7 @@ TEST(Copier, APinnedListCanBeCapturedAndPageableMemoryIsRefused) {
     for (word i = 0; i < 40; ++i) EXPECT_EQ(arrived[i], 30 - i / 10 * 10 + i % 10);
 }
 
+#if defined(__linux__)
 TEST(Copier, WindowsOfAFileArriveAtAnyOffsetWithOrWithoutDirectReads) {
     const std::vector<unsigned char> bytes = noise<unsigned char>(700001, 3, 256);
     const temporary_file saved(bytes);
@@ -187,6 +190,7 @@ TEST(Copier, BadInputIsNamedBeforeAnythingIsWritten) {
     stream.sync();
     EXPECT_EQ(out, words(12));
 }
+#endif
 
 #if defined(SLUICE_HOST_BACKEND)
 TEST(Copier, AWarmOneAllocatesNothingAndOutlivesAnyFailedCall) {

@@ -2,8 +2,10 @@
 
 // What every header needs first: the namespace, and the macros that depend on the build.
 
+#include <sluice/detail/portability.hpp>
+
 // Entry headers leave everything out after one of these, so that no other error follows it.
-#if __cplusplus < 202002L
+#if SLUICE_DETAIL_CPLUSPLUS < 202002L
 #error "sluice needs C++20. Compile with -std=c++20 or later"
 #elif !defined(__cpp_exceptions)
 #error "sluice reports errors by exceptions. Compile without -fno-exceptions"
@@ -17,20 +19,13 @@
 #if defined(SLUICE_HOST_BACKEND)
 #define SLUICE_NAMESPACE sluice::inline v0_2_host
 namespace sluice {
-inline namespace v0_2_host __attribute__((abi_tag)) {}
+inline namespace v0_2_host SLUICE_DETAIL_ABI_TAG {}
 } // namespace sluice
 #else
 #define SLUICE_NAMESPACE sluice::inline v0_2_cuda
 namespace sluice {
-inline namespace v0_2_cuda __attribute__((abi_tag)) {}
+inline namespace v0_2_cuda SLUICE_DETAIL_ABI_TAG {}
 } // namespace sluice
-#endif
-
-// Marks what a result refers to, so that clang warns when it is a temporary.
-#if defined(__clang__) && !defined(__NVCC__)
-#define SLUICE_DETAIL_LIFETIMEBOUND [[clang::lifetimebound]]
-#else
-#define SLUICE_DETAIL_LIFETIMEBOUND
 #endif
 
 // Marks the functions that are compiled once under separate compilation. The compiler's pass for

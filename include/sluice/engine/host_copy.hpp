@@ -26,8 +26,8 @@ inline void copy_short_rows(const piece& rows, char* slot, direction way, store_
         for (; fetched <= number + ahead && fetched < rows.rows; ++fetched) {
             const char* const later = rows.row(fetched);
             for (std::size_t column = 0; column < bytes; column += 64)
-                __builtin_prefetch(later + column, 0, 2);
-            __builtin_prefetch(later + bytes - 1, 0, 2);
+                SLUICE_DETAIL_PREFETCH(later + column);
+            SLUICE_DETAIL_PREFETCH(later + bytes - 1);
         }
 
         char* const packed = (collects ? collected : slot) + filled;

@@ -7,10 +7,15 @@
 #include <climits>
 #include <cstdlib>
 #include <memory>
+#include <thread>
 
+#if defined(SLUICE_DETAIL_LINUX)
 #include <sched.h>
+#endif
 
 namespace SLUICE_NAMESPACE::detail {
+
+#if defined(SLUICE_DETAIL_LINUX)
 
 /// The text of a small file; empty if it cannot be read.
 inline std::string read_small_file(const std::string& path) {
@@ -62,5 +67,13 @@ inline int usable_cores() {
         sched_getaffinity(0, sizeof masks, masks) == 0 ? CPU_COUNT_S(sizeof masks, masks) : 1;
     return std::max(1, std::min(by_mask, cores_by_quota("/proc/self/cgroup", "/sys/fs/cgroup")));
 }
+
+#else
+
+inline int usable_cores() {
+    return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+#endif
 
 } // namespace SLUICE_NAMESPACE::detail

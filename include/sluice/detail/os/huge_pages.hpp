@@ -6,11 +6,15 @@
 
 #include <atomic>
 
+#if defined(SLUICE_DETAIL_LINUX)
 #include <sys/mman.h>
+#endif
 
 namespace SLUICE_NAMESPACE::detail {
 
 inline constexpr std::size_t huge_page_bytes = 2 * mib;
+
+#if defined(SLUICE_DETAIL_LINUX)
 
 /// Maps `bytes`, a multiple of `huge_page_bytes`, and has several cores fault the pages in: most
 /// of the cost of pinning is clearing pages on one thread. Null if the system refuses.
@@ -46,5 +50,13 @@ inline void* map_huge_pages(std::size_t bytes) {
 }
 
 inline void unmap_huge_pages(void* start, std::size_t bytes) noexcept { munmap(start, bytes); }
+
+#else
+
+// The runtime then allocates pinned memory of any size.
+inline void* map_huge_pages(std::size_t) { return nullptr; }
+inline void unmap_huge_pages(void*, std::size_t) noexcept {}
+
+#endif
 
 } // namespace SLUICE_NAMESPACE::detail

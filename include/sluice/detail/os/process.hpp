@@ -6,20 +6,47 @@
 #include <cstdio>
 #include <memory>
 
+#if defined(SLUICE_DETAIL_POSIX)
 #include <pthread.h>
 #include <unistd.h>
+#endif
 
 namespace SLUICE_NAMESPACE::detail {
 
+#if defined(SLUICE_DETAIL_POSIX)
+
 inline int process_id() noexcept { return getpid(); }
+
+inline void call_in_forked_children(void (*function)()) noexcept {
+    pthread_atfork(nullptr, nullptr, function);
+}
+
+inline bool is_terminal(std::FILE* stream) noexcept { return isatty(fileno(stream)) != 0; }
+
+inline std::size_t physical_memory_bytes() noexcept {
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) *
+           static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+#else
+
+// Without fork, a process never meets another's objects.
+inline int process_id() noexcept { return 1; }
+inline void call_in_forked_children(void (*)()) noexcept {}
+
+// The standard library can tell neither. The size is the host back end's capacity.
+inline bool is_terminal(std::FILE*) noexcept { return false; }
+inline std::size_t physical_memory_bytes() noexcept { return std::size_t{16} << 30; }
+
+#endif
 
 /// Remembers the process that made it: after a fork, threads and handles belong to the parent.
 class process_mark {
 public:
-    bool forked() const noexcept { return getpid() != maker_; }
+    bool forked() const noexcept { return process_id() != maker_; }
 
 private:
-    pid_t maker_ = getpid();
+    int maker_ = process_id();
 };
 
 /// Leaves an object alone in a forked child, which has none of the threads that it would wait for.
@@ -34,16 +61,5 @@ struct delete_unless_forked {
 
 template <class T>
 using process_ptr = std::unique_ptr<T, delete_unless_forked>;
-
-inline void call_in_forked_children(void (*function)()) noexcept {
-    pthread_atfork(nullptr, nullptr, function);
-}
-
-inline bool is_terminal(std::FILE* stream) noexcept { return isatty(fileno(stream)) != 0; }
-
-inline std::size_t physical_memory_bytes() noexcept {
-    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) *
-           static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-}
 
 } // namespace SLUICE_NAMESPACE::detail

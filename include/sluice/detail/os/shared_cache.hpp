@@ -9,7 +9,7 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
-#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+#if defined(SLUICE_DETAIL_X86_ASSEMBLY) && !defined(__CUDA_ARCH__)
 
 inline bool query_cldemote() noexcept {
     constexpr unsigned has_cldemote = 1U << 25; // In ECX of leaf 7, which any AVX2 processor has.

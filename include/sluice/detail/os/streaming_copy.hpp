@@ -6,13 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
-// ThreadSanitizer and AddressSanitizer see into memcpy, but not into assembly.
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-#define SLUICE_DETAIL_SANITIZED
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
-#define SLUICE_DETAIL_SANITIZED
-#endif
+#if defined(SLUICE_DETAIL_X86_INTRINSICS)
+#include <xmmintrin.h>
 #endif
 
 namespace SLUICE_NAMESPACE::detail {
@@ -20,7 +15,9 @@ namespace SLUICE_NAMESPACE::detail {
 /// The widest non-temporal store that the processor has.
 enum class store_kind { ordinary, sse2, avx };
 
-#if defined(__x86_64__) && !defined(SLUICE_DETAIL_SANITIZED) && !defined(__CUDA_ARCH__)
+// ThreadSanitizer and AddressSanitizer see into memcpy, but not into assembly.
+#if defined(SLUICE_DETAIL_X86_ASSEMBLY) && !defined(SLUICE_DETAIL_SANITIZED) &&                    \
+    !defined(__CUDA_ARCH__)
 
 inline store_kind best_store_kind() noexcept {
     return __builtin_cpu_supports("avx") ? store_kind::avx : store_kind::sse2;
@@ -70,7 +67,14 @@ inline void stream_lines(store_kind, char* to, const char* from, std::size_t byt
 /// Null if there is none. std::find takes ten times as long.
 inline const void* find_last_byte(const void* first, unsigned char value,
                                   std::size_t bytes) noexcept {
+#if defined(SLUICE_DETAIL_LINUX)
     return bytes == 0 ? nullptr : memrchr(first, value, bytes);
+#else
+    const auto* const all = static_cast<const unsigned char*>(first);
+    while (bytes != 0)
+        if (all[--bytes] == value) return all + bytes;
+    return nullptr;
+#endif
 }
 
 /// memcpy that writes past the cache, and so does not read the destination first.

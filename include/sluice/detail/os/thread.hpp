@@ -8,6 +8,8 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
+#if defined(SLUICE_DETAIL_POSIX)
+
 /// Blocks signals on this thread while it lives.
 class signal_block {
 public:
@@ -22,15 +24,19 @@ private:
     sigset_t before_{};
 };
 
+#endif
+
 /// Starts a thread that takes none of the program's signals, only those that it causes itself.
 /// The result is not joinable if the system refuses another thread.
 inline std::jthread start_thread(callback<void()> work) {
+#if defined(SLUICE_DETAIL_POSIX)
     sigset_t asynchronous;
     sigfillset(&asynchronous);
     for (const int own :
          {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPIPE, SIGXFSZ})
         sigdelset(&asynchronous, own);
     const signal_block inherited(asynchronous);
+#endif
     try {
         return std::jthread([work = std::move(work)] { work(); });
     } catch (const std::system_error&) {

@@ -22,7 +22,7 @@ inline std::string format_list(const char* pattern, std::va_list arguments) {
 }
 
 /// printf into a string: g++ 12 has no <format>.
-[[gnu::format(printf, 1, 2)]] inline std::string format(const char* pattern, ...) {
+SLUICE_DETAIL_PRINTF(1, 2) inline std::string format(const char* pattern, ...) {
     std::va_list arguments;
     va_start(arguments, pattern);
     std::string text = format_list(pattern, arguments);
@@ -32,18 +32,21 @@ inline std::string format_list(const char* pattern, std::va_list arguments) {
 
 template <class T>
 const char* signature_with() {
-    return __PRETTY_FUNCTION__;
+    return SLUICE_DETAIL_SIGNATURE;
 }
 
 /// The type's name in what `signature_with` returned, without its enclosing scopes.
 inline std::string name_in_signature(const char* signature) {
-    const char* first = std::strstr(signature, "T = ") + 4;
-    const char* const last = std::strrchr(signature, ']');
+    // g++ and clang end with "T = tag]", and MSVC with "signature_with<struct tag>(void)".
+    const char* const named = std::strstr(signature, "T = ");
+    const char* first = named != nullptr ? named + 4 : std::strchr(signature, '<') + 1;
+    const char* const last = std::strrchr(signature, named != nullptr ? ']' : '>');
     int nesting = 0;
     for (const char* at = first; at != last; ++at) {
         if (*at == '<' || *at == '(') ++nesting;
         if (*at == '>' || *at == ')') --nesting;
-        if (*at == ':' && nesting == 0) first = at + 1;
+        if (nesting == 0 && (*at == ':' || (*at == ' ' && named == nullptr && at + 1 != last)))
+            first = at + 1;
     }
     return format("%.*s", static_cast<int>(last - first), first);
 }

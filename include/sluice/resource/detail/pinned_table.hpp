@@ -8,7 +8,7 @@ namespace SLUICE_NAMESPACE::detail {
 /// The blocks of `pinned_allocator`, whose users keep only an address. Nothing is kept in the
 /// pinned memory itself: a reset unmaps that, and a forked child shares it with its parent or lacks
 /// it.
-class [[gnu::visibility("default")]] pinned_table {
+class SLUICE_DETAIL_SHARED pinned_table {
 public:
     /// Never destroyed, since a static container may outlive it. Shared libraries share it.
     static pinned_table& instance() {

@@ -51,8 +51,8 @@ inline bool finished(status code, const char* operation, call_site where = call_
 }
 
 /// Throws an error for bad input. The message says what is wrong, then what to do.
-[[noreturn, gnu::format(printf, 2, 3)]] inline void refuse(const char* operation,
-                                                           const char* pattern, ...) {
+SLUICE_DETAIL_PRINTF(2, 3)
+[[noreturn]] inline void refuse(const char* operation, const char* pattern, ...) {
     std::va_list arguments;
     va_start(arguments, pattern);
     const std::string reason = format_list(pattern, arguments);

@@ -13,10 +13,10 @@ namespace SLUICE_NAMESPACE::detail::traces {
 
 /// A value that is not negative. Unlike "%f" it writes a point in every locale.
 inline std::string decimal(double value, int places) {
-    const long unit = std::lround(std::pow(10.0, places));
-    const long scaled = std::lround(std::max(0.0, value) * static_cast<double>(unit));
-    if (places == 0) return format("%ld", scaled);
-    return format("%ld.%0*ld", scaled / unit, places, scaled % unit);
+    const long long unit = std::llround(std::pow(10.0, places));
+    const long long scaled = std::llround(std::max(0.0, value) * static_cast<double>(unit));
+    if (places == 0) return format("%lld", scaled);
+    return format("%lld.%0*lld", scaled / unit, places, scaled % unit);
 }
 
 inline std::string three_digits(double value) {

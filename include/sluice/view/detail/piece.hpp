@@ -31,7 +31,7 @@ private:
     /// The user's may be `long long` where this is `long`.
     template <class T>
     struct aliasing {
-        using type [[gnu::may_alias]] = T;
+        using type SLUICE_DETAIL_MAY_ALIAS = T;
     };
 };
 

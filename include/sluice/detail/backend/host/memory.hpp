@@ -4,7 +4,6 @@
 
 #include <sluice/detail/backend/host/streams.hpp>
 
-#include <cstdlib>
 #include <cstring>
 #include <optional>
 
@@ -100,9 +99,14 @@ inline std::size_t available_bytes(memory_kind kind) noexcept {
     return static_cast<std::size_t>(std::max<std::int64_t>(0, capacity - bytes_of(kind).get()));
 }
 
+inline constexpr std::align_val_t heap_alignment{256};
+
+inline void free_heap(void* memory) noexcept { ::operator delete(memory, heap_alignment); }
+
 inline status allocate(void*& memory, allocation entry) {
-    if (entry.bytes > available_bytes(entry.kind) || posix_memalign(&memory, 256, entry.bytes) != 0)
-        return status_code::out_of_memory;
+    if (entry.bytes > available_bytes(entry.kind)) return status_code::out_of_memory;
+    memory = ::operator new(entry.bytes, heap_alignment, std::nothrow);
+    if (memory == nullptr) return status_code::out_of_memory;
     add_allocation(memory, std::move(entry));
     return status_code::success;
 }
@@ -110,7 +114,7 @@ inline status allocate(void*& memory, allocation entry) {
 /// It waits for no stream, so that AddressSanitizer sees a use that comes too late.
 inline status release(void* memory) {
     if (!remove_allocation(memory)) return status_code::invalid_value;
-    std::free(memory);
+    free_heap(memory);
     return status_code::success;
 }
 
@@ -143,10 +147,10 @@ inline status free_ordered(void* memory, stream_handle stream) {
     stream = emulated::find_stream(stream, true);
     if (stream->capturing) { // Every launch uses the memory, so the graph keeps it.
         --stream->capturing->unfreed;
-        return emulated::enqueue(
-            stream, [kept = std::shared_ptr<void>(memory, [](void* p) { std::free(p); })] {});
+        return emulated::enqueue(stream,
+                                 [kept = std::shared_ptr<void>(memory, emulated::free_heap)] {});
     }
-    stream->operations.push(callback<void()>([memory] { std::free(memory); }));
+    stream->operations.push(callback<void()>([memory] { emulated::free_heap(memory); }));
     return status_code::success;
 }
 
