@@ -68,6 +68,7 @@ TEST(Devices, StreamZeroIsThatOfItsOwnDevice) {
     second.sync();
 }
 
+#if defined(__linux__)
 TEST(Devices, PinnedMemoryIsRegisteredOnlyWhereKernelsCanUseItsAddress) {
     for (const bool minimal : {false, true}) {
         const sluice::simulation simulation({.minimal_devices = minimal});
@@ -75,6 +76,7 @@ TEST(Devices, PinnedMemoryIsRegisteredOnlyWhereKernelsCanUseItsAddress) {
         EXPECT_EQ(emulated::leaves_registration(buffer.data(), buffer.size() + 1), !minimal);
     }
 }
+#endif
 
 TEST(BlockingSync, ARunsFirstWaitSleeps) {
     const sluice::simulation simulation;
