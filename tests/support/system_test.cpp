@@ -1,6 +1,7 @@
 #include <sluice/detail/os/cores.hpp>
 #include <sluice/detail/os/shared_cache.hpp>
 #include <sluice/detail/os/streaming_copy.hpp>
+#include <sluice/detail/support/clock.hpp>
 #include <sluice/detail/support/text.hpp>
 #include <sluice/pipeline/detail/prepare/chunking.hpp>
 
@@ -63,6 +64,14 @@ TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {
     std::filesystem::remove_all(root);
 }
 #endif
+
+TEST(Sleep, NeverEndsEarly) {
+    for (const double seconds : {50e-6, 900e-6, 1.9e-3}) {
+        const double end = now() + seconds;
+        sleep_for(seconds);
+        EXPECT_GE(now(), end);
+    }
+}
 
 template <class>
 struct boxed;

@@ -169,8 +169,12 @@ TEST(Serial, EndsEachStepBeforeTheNextStarts) {
 }
 
 TEST(SerialDeathTest, NamesTheStageAndChunkOfAFaultAndLeavesTheTraceReadable) {
-    EXPECT_EXIT(fault_in_chunk_3(), testing::ExitedWithCode(0),
-                "\\[in fragile, chunk 3\\]; 1[01] steps");
+#if defined(_WIN32) // GoogleTest's own expressions have no sets.
+    const char* const expected = "\\[in fragile, chunk 3\\]; 1\\d steps";
+#else
+    const char* const expected = "\\[in fragile, chunk 3\\]; 1[01] steps";
+#endif
+    EXPECT_EXIT(fault_in_chunk_3(), testing::ExitedWithCode(0), expected);
 }
 
 } // namespace debug_modes_test

@@ -13,8 +13,10 @@ inline double now() noexcept {
         .count();
 }
 
+/// At least so long. MinGW's own sleep rounds down to milliseconds.
 inline void sleep_for(double seconds) {
-    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    for (const double end = now() + seconds; seconds > 0; seconds = end - now())
+        std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
 } // namespace SLUICE_NAMESPACE::detail
