@@ -60,6 +60,7 @@ TEST(Pitch, MayExceedWhatOneCopyCanTake) {
 }
 
 TEST(Fork, AChildNeitherHasNorFreesItsParentsPinnedMemory) {
+    if (std::getenv("SLUICE_EMULATED") != nullptr) GTEST_SKIP() << "qemu ignores MADV_DONTFORK";
     using pinned_words = std::vector<word, sluice::pinned_allocator<word>>;
     const sluice::pinned_buffer<char> large(8 << 20);
     std::optional<pinned_words> few(std::in_place, 10, 7), many(std::in_place, 2 << 20, 7);
