@@ -1,6 +1,6 @@
 #if __has_include(<cuda/std/span>)
 
-#include <sluice/interop/cccl.hpp>
+#include <sluice/interop/cccl_memory.hpp>
 
 #include <support/pipelines.hpp>
 
