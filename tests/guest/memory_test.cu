@@ -1,7 +1,9 @@
 #include <guest/program.hpp>
 
+#if defined(__linux__)
 #include <sys/mman.h>
 #include <sys/wait.h>
+#endif
 
 namespace memory_test {
 
@@ -40,6 +42,7 @@ TEST(PartlyRegistered, BindsToAConstant) {
     EXPECT_EQ(data, mixed(noise(5000)));
 }
 
+#if defined(__linux__)
 TEST(Pitch, MayExceedWhatOneCopyCanTake) {
     constexpr std::size_t pitch = (std::size_t{1} << 31) + 4096;
     void* const mapping = mmap(nullptr, pitch + 4096, PROT_READ | PROT_WRITE,
@@ -57,6 +60,7 @@ TEST(Pitch, MayExceedWhatOneCopyCanTake) {
 }
 
 TEST(Fork, AChildNeitherHasNorFreesItsParentsPinnedMemory) {
+    if (std::getenv("SLUICE_EMULATED") != nullptr) GTEST_SKIP() << "qemu ignores MADV_DONTFORK";
     using pinned_words = std::vector<word, sluice::pinned_allocator<word>>;
     const sluice::pinned_buffer<char> large(8 << 20);
     std::optional<pinned_words> few(std::in_place, 10, 7), many(std::in_place, 2 << 20, 7);
@@ -77,5 +81,6 @@ TEST(Fork, AChildNeitherHasNorFreesItsParentsPinnedMemory) {
     few.reset();
     EXPECT_FALSE(program::api::pinned_bytes_from(first));
 }
+#endif
 
 } // namespace memory_test

@@ -1,6 +1,7 @@
 #include <sluice/detail/os/cores.hpp>
 #include <sluice/detail/os/shared_cache.hpp>
 #include <sluice/detail/os/streaming_copy.hpp>
+#include <sluice/detail/support/clock.hpp>
 #include <sluice/detail/support/text.hpp>
 #include <sluice/pipeline/detail/prepare/chunking.hpp>
 
@@ -38,6 +39,7 @@ TEST(SharedCache, TakesLinesAtAnyAlignmentAndLeavesTheirValues) {
     EXPECT_EQ(data, before);
 }
 
+#if defined(__linux__)
 TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {
     std::string root = testing::TempDir() + "groups-XXXXXX";
     ASSERT_NE(mkdtemp(root.data()), nullptr);
@@ -61,6 +63,15 @@ TEST(Cores, FollowTheTightestQuotaOfEitherVersion) {
     EXPECT_EQ(cores(), 4);
     std::filesystem::remove_all(root);
 }
+#endif
+
+TEST(Sleep, NeverEndsEarly) {
+    for (const double seconds : {50e-6, 900e-6, 1.9e-3}) {
+        const double end = now() + seconds;
+        sleep_for(seconds);
+        EXPECT_GE(now(), end);
+    }
+}
 
 template <class>
 struct boxed;
@@ -69,6 +80,12 @@ TEST(TypeNames, LoseTheirScopesAndKeepTheirArguments) {
     struct local;
     EXPECT_EQ(name_in_signature(signature_with<local>()), "local");
     EXPECT_EQ(name_in_signature(signature_with<boxed<std::byte>>()), "boxed<std::byte>");
+}
+
+TEST(TypeNames, AreFoundInSignaturesOfMsvcsForm) {
+    const std::string before = "const char *__cdecl sluice::detail::signature_with<";
+    EXPECT_EQ(name_in_signature((before + "struct tag>(void)").c_str()), "tag");
+    EXPECT_EQ(name_in_signature((before + "struct a::boxed<int>>(void)").c_str()), "boxed<int>");
 }
 
 TEST(Chunking, GrowsWithTheInputUpToItsLimits) {
