@@ -76,4 +76,9 @@ if(SLUICE_BUILD_CUDA)
                    "${PROJECT_SOURCE_DIR}/examples/first_pipeline.cu")
   set_tests_properties(rejects_for_each_outside_nvcc PROPERTIES
     LABELS compile_fail PASS_REGULAR_EXPRESSION "must be compiled by nvcc")
+  add_test(NAME rejects_packed_outside_nvcc
+           COMMAND "${CMAKE_CXX_COMPILER}" ${flags} ${toolkit} -fsyntax-only -x c++
+                   "${PROJECT_SOURCE_DIR}/examples/packing/revenue_query.cu")
+  set_tests_properties(rejects_packed_outside_nvcc PROPERTIES
+    LABELS compile_fail PASS_REGULAR_EXPRESSION "packed launches a kernel")
 endif()

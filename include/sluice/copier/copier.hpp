@@ -30,8 +30,9 @@ public:
     /// @throws error, before anything is written, if the lengths differ, an index or window is out
     /// of range, `to` overlaps itself or `from`, or `on` is captured and the copy cannot be. Also
     /// if a file or the device fails.
-    template <detail::viewable From, detail::viewable To, class T = detail::viewed_element<To>>
-        requires(!std::is_const_v<T> && detail::view_of<From, T, false>)
+    template <detail::viewable From, detail::viewable To,
+              class T = detail::copied_element<From, To>>
+        requires detail::copies_between<From, To, T>
     void copy(stream_ref on, From&& from, To&& to, call_site where = call_site::current()) const {
         detail::copy_engine& engine = *detail::unless_moved(engine_, "copier");
         const device_guard guard(on.device(), where);
@@ -40,13 +41,11 @@ public:
             detail::note_use(to, on, where);
         };
         try {
-            detail::with_view(
-                from, "the source", sizeof(T), false, [&](const detail::view& origin) {
-                    detail::with_view(to, "the destination", sizeof(T), true,
-                                      [&](const detail::view& target) {
-                                          detail::copy_views(engine, on, origin, target, sizeof(T));
-                                      });
+            detail::with_view<T, false>(from, "the source", [&](const detail::view& origin) {
+                detail::with_view<T, true>(to, "the destination", [&](const detail::view& target) {
+                    detail::copy_views(engine, on, origin, target, sizeof(T));
                 });
+            });
         } catch (const error& failed) {
             if (failed.kind() != error_kind::invalid_argument)
                 keep_buffers(); // Part may be enqueued.
@@ -56,8 +55,9 @@ public:
     }
 
     /// Likewise on a stream of the current device, such as a `cudaStream_t`. Leave out `zero`.
-    template <detail::viewable From, detail::viewable To, class T = detail::viewed_element<To>>
-        requires(!std::is_const_v<T> && detail::view_of<From, T, false>)
+    template <detail::viewable From, detail::viewable To,
+              class T = detail::copied_element<From, To>>
+        requires detail::copies_between<From, To, T>
     void copy(native_stream on, From&& from, To&& to, call_site where = call_site::current(),
               detail::default_stream zero = detail::callers_default_stream) const {
         copy(stream_ref(on, zero), std::forward<From>(from), std::forward<To>(to), where);

@@ -22,14 +22,18 @@ public:
     static bool stages(const view& data) noexcept { return data.needs_host || stages_pinned(data); }
 
     /// The views have one size, and do not overlap. What needs the host has been read or written
-    /// on return, and the rest is enqueued.
-    void copy(stream_ref on, const view& to, const view& from) {
-        if (to.size == 0) return;
-        if (!stages(to) && !stages(from))
-            return enqueue_transfer(on, {&to, 0, to.size}, {&from, 0, to.size});
+    /// on return, and the rest is enqueued. Returns the bytes that packing spared the link.
+    std::size_t copy(stream_ref on, const view& to, const view& from) {
+        if (to.size == 0) return 0;
+        const bool packs = from.packing && !from.has_device && to.has_device &&
+                           (stages(from) || from.size > most_bytes_staged_plainly);
+        if (!stages(to) && !stages(from) && !packs) {
+            enqueue_transfer(on, {&to, 0, to.size}, {&from, 0, to.size});
+            return 0;
+        }
         // The host reads pinned memory no earlier than the stream would.
-        if (stages_pinned(from) || (from.has_pinned && from.is_computed)) on.sync();
-        staged_copy(*this, on, to, from).run();
+        if (stages_pinned(from) || (from.has_pinned && (from.is_computed || packs))) on.sync();
+        return staged_copy(*this, on, to, from, packs).run();
     }
 
 private:
@@ -44,6 +48,7 @@ private:
         const staged_stretch* staging = nullptr; ///< The side that threads are at.
         staging_method method;
         native_event copied = nullptr;
+        list<block_header> headers;
 
         void perform(std::size_t part) override { staging->stage(part, method); }
     };
@@ -52,9 +57,10 @@ private:
     /// have been.
     class staged_copy {
     public:
-        staged_copy(copy_engine& engine, stream_ref on, const view& to, const view& from)
+        staged_copy(copy_engine& engine, stream_ref on, const view& to, const view& from,
+                    bool packs)
             : engine_(engine), on_(on), to_(to), from_(from), writes_host_(stages(to)),
-              chunk_bytes_(chunk_bytes()), total_(divide_up(to.size, chunk_bytes_)) {
+              packs_(packs), chunk_bytes_(chunk_bytes()), total_(divide_up(to.size, chunk_bytes_)) {
             require(api::stream_id(on, stream_id_), "copy");
             if (to.size > staged_stretch::part_bytes) {
                 const int stagers = static_cast<int>(std::min<std::size_t>(
@@ -65,7 +71,9 @@ private:
             // The timings of two copies at once would say nothing.
             if (to.size > most_bytes_staged_plainly)
                 choosing_ = std::unique_lock(engine.choosing_, std::try_to_lock);
-            chooser().begin_run(to.size, engine.depth_);
+            chooser().begin_run(to.size, engine.depth_,
+                                packs || from.is_computed ? input_kind(from)
+                                                          : staged_input::copied);
         }
 
         /// After a failure, no thread and no copy may be left at a slot that another call takes.
@@ -77,7 +85,7 @@ private:
             for (; ended_ < begun_; ++ended_) engine_.slots_.release(at(ended_).held, false);
         }
 
-        void run() {
+        std::size_t run() {
             for (backoff idle; ended_ != total_;) {
                 const std::uint32_t seen = engine_.changes_->epoch();
                 if (enqueue_next() || begin_next() || stage_out_next() || end_next())
@@ -85,6 +93,7 @@ private:
                 else
                     wait(idle, seen, true);
             }
+            return spared_;
         }
 
     private:
@@ -96,7 +105,9 @@ private:
         std::size_t chunk_bytes() const noexcept {
             const auto best = static_cast<std::size_t>(std::sqrt(
                 static_cast<double>(to_.size) * static_cast<double>(staged_stretch::part_bytes)));
-            return std::min(engine_.slots_.slot_bytes(), std::bit_ceil(std::max(best, 4 * kib)));
+            const std::size_t most =
+                std::min(engine_.slots_.slot_bytes(), std::bit_ceil(std::max(best, 4 * kib)));
+            return most - most % std::max(to_.unit, from_.unit);
         }
 
         chunk& at(std::size_t number) noexcept { return chunks_[number % most_in_flight]; }
@@ -119,6 +130,18 @@ private:
                     stages(data) ? slot : nullptr,
                     way,
                     stages_pinned(data) || (!data.has_pinned && !data.has_device)};
+        }
+
+        /// The kernel that unpacks writes one range of its own device.
+        void pack_if_useful(chunk& next) {
+            const std::optional<piece> target = to_.as_one_range(next.to.offset, next.to.bytes);
+            if (!target || target->space != memory_kind::device || target->device != on_.device() ||
+                (is_packed_pinned(from_) && !chooser().inward().packs_pinned))
+                return;
+            next.headers.resize(next.from.blocks());
+            next.from.slot = next.held.memory;
+            next.from.stages_all = true;
+            next.from.headers = next.headers.begin();
         }
 
         void stage(chunk& next, const staged_stretch& side, staging_method method) {
@@ -147,6 +170,7 @@ private:
             next.held = held;
             next.from = stretch_of(from_, direction::inward, held.memory);
             next.to = stretch_of(to_, direction::outward, held.memory);
+            if (packs_) pack_if_useful(next);
             if (choosing_) chooser().note_chunk(begun_, next.from.offset, now());
             ++begun_;
             staging_method method = chooser().inward();
@@ -160,6 +184,7 @@ private:
             if (enqueued_ == begun_ || !is_staged(at(enqueued_))) return false;
             chunk& next = at(enqueued_);
             enqueue_transfer(on_, next.to, next.from);
+            if (next.from.is_packed()) spared_ += next.from.bytes - next.from.link_bytes();
             // Waiting for the stream is sooner done than recording an event and polling it.
             if (writes_host_ && total_ == 1)
                 on_.sync();
@@ -190,6 +215,8 @@ private:
         const view& to_;
         const view& from_;
         bool writes_host_;
+        bool packs_;
+        std::size_t spared_ = 0;
         std::size_t chunk_bytes_;
         std::size_t total_;
         unsigned long long stream_id_ = 0;

@@ -20,6 +20,11 @@ inline bool is_better_staged(const view& data) noexcept {
     return !data.has_device && data.stretches > 1024 && data.size / data.stretches < least_piece;
 }
 
+/// Whether a view is packed, and the device could also read it where it is.
+inline bool is_packed_pinned(const view& data) noexcept {
+    return data.packing && !data.has_device && !data.needs_host && !is_better_staged(data);
+}
+
 /// Enqueues copies between pieces of memory that no other of them touches. It merges neighbours,
 /// and chooses between a call for each, one call for all and a kernel.
 class copy_routes {

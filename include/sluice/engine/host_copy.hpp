@@ -44,9 +44,7 @@ inline void copy_short_rows(const piece& rows, char* slot, direction way, store_
 inline void copy_on_host(const piece& next, char* slot, direction way, store_kind stores) {
     const bool inward = way == direction::inward;
     switch (next.what) {
-    case piece::called:
-        return inward ? next.access->read_at(slot, next.position, next.bytes())
-                      : next.access->write_at(slot, next.position, next.bytes());
+    case piece::called: return next.access->stage_at(slot, next.position, next.bytes(), stores);
     case piece::zeros: std::memset(slot, 0, next.bytes()); return;
     case piece::repeat:
         for (std::size_t done = 0; done < next.bytes(); done += next.pitch)

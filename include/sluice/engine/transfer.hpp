@@ -16,17 +16,33 @@ struct staged_stretch {
     std::size_t bytes = 0;
     char* slot = nullptr; ///< Null if nothing is staged.
     direction way = direction::inward;
-    bool stages_all = true; ///< Else only the pieces that need the host.
+    bool stages_all = true;          ///< Else only the pieces that need the host.
+    block_header* headers = nullptr; ///< If it is packed into the slot: one for each block.
 
     /// The number of parts that threads can stage side by side.
     std::size_t parts() const noexcept {
-        return std::max<std::size_t>(1, divide_up(bytes, part_bytes));
+        return std::max<std::size_t>(1, divide_up(bytes, own_part_bytes()));
+    }
+
+    int blocks() const noexcept {
+        return static_cast<int>(divide_up<std::size_t>(bytes, packed_block_bytes));
+    }
+
+    /// Once it is staged: whether the slot needs unpacking.
+    bool is_packed() const noexcept { return headers != nullptr && filled_bytes() != bytes; }
+
+    /// Once it is staged: what crosses the link.
+    std::size_t link_bytes() const {
+        return is_packed() ? filled_bytes() +
+                                 static_cast<std::size_t>(blocks()) * unpack_table::header_bytes
+                           : data->host_bytes(offset, bytes);
     }
 
     /// Copies one part between the view and the slot, on the calling thread.
     void stage(std::size_t part, staging_method method) const {
-        const std::size_t first = part * part_bytes;
-        const std::size_t count = std::min(part_bytes, bytes - first);
+        const std::size_t first = part * own_part_bytes();
+        const std::size_t count = std::min(own_part_bytes(), bytes - first);
+        if (headers != nullptr) return pack(first, count, method);
         char* at = slot + first;
         data->for_each_piece(offset + first, count, [&](const piece& next) {
             if (stages_all || next.needs_host()) copy_on_host(next, at, way, method.stores);
@@ -41,7 +57,33 @@ struct staged_stretch {
 
     // Small enough that the issuing thread, which copies too, is soon back to issuing.
     static constexpr std::size_t part_bytes = 128 * kib;
+
+private:
+    std::size_t own_part_bytes() const noexcept {
+        // Packing writes little, so it gets further in that time.
+        if (headers != nullptr && bytes >= 2 * mib) return 2 * part_bytes;
+        return headers != nullptr ? part_bytes : part_bytes - part_bytes % data->unit;
+    }
+
+    std::size_t filled_bytes() const noexcept {
+        std::size_t sum = 0;
+        for (int i = 0; i < blocks(); ++i) sum += headers[i].bytes;
+        return sum;
+    }
+
+    void pack(std::size_t first, std::size_t count, staging_method method) const {
+        data->packing->pack(*data, offset + first, count, slot + first,
+                            headers + first / packed_block_bytes, method.stores);
+        for (std::size_t at = first; method.shares_slot && at < first + count;
+             at += packed_block_bytes)
+            share_lines(slot + at, headers[at / packed_block_bytes].bytes);
+    }
 };
+
+inline staged_input input_kind(const view& data) noexcept {
+    if (is_packed_pinned(data)) return staged_input::packed_pinned;
+    return data.packing || data.is_computed ? staged_input::computed : staged_input::copied;
+}
 
 /// A stretch as the device sees it: what is staged lies in the slot.
 class device_side final : public view {
@@ -78,6 +120,9 @@ inline void enqueue_transfer(stream_ref on, const staged_stretch& to, const stag
     const device_side target(to);
     const device_side origin(from);
     if (to.bytes == 0) return;
+    if (from.is_packed())
+        return from.data->packing->unpack(on, to.data->as_one_range(to.offset, to.bytes)->data,
+                                          from.slot, from.bytes, from.headers);
     if (target.contiguous != nullptr && origin.contiguous != nullptr)
         return copy_bytes(on, target.contiguous, origin.contiguous,
                           target.contiguous == origin.contiguous ? 0 : to.bytes);

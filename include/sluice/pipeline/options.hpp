@@ -43,6 +43,10 @@ struct run_report {
     std::size_t bytes_out = 0; ///< Given to the outputs.
     double seconds = 0;        ///< From its start to its end, on the host.
     bool cancelled = false;    ///< Then only the first `items` were done.
+    /// The bytes of data that crossed the link to the device: halos too, and packed or converted
+    /// data as it crossed.
+    std::size_t link_bytes_in = 0;
+    std::size_t link_bytes_out = 0; ///< Likewise from the device.
 };
 
 /// How far a run has come. The listener of `on_progress` gets it.

@@ -21,7 +21,7 @@ struct trace_step {
     std::size_t chunk = 0;    ///< Or the loop's step, or the task graph's run.
     double start_seconds = 0; ///< When it began to run.
     double end_seconds = 0;   ///< When it was over.
-    std::size_t bytes = 0;    ///< Moved by a copy, a source or a sink.
+    std::size_t bytes = 0;    ///< Moved by a copy, a source or a sink; by `unpack`, over the link.
     int device = 0;           ///< -1 for a step that a host thread timed.
 };
 

@@ -27,11 +27,12 @@ SLUICE_DETAIL_ENTRY void copy_views(copy_engine& engine, stream_ref on, const vi
         refuse("copy", "%s overlaps %s; give it memory of its own",
                name_piece(to, found->first, "the destination").c_str(),
                name_piece(from, found->second, "the source").c_str());
-    if (from.needs_host || to.needs_host || from.has_indices || to.has_indices) {
+    if (from.needs_host || to.needs_host || from.has_indices || to.has_indices || from.packing) {
         bool capturing = false;
         require(api::is_capturing(on, capturing), "copy");
         if (capturing)
-            refuse("copy", "pageable memory, files and indices are used during the call, so they "
+            refuse("copy", "pageable memory, files and indices are used during the call, as is "
+                           "what is converted or packed, so they "
                            "cannot be captured; use pinned ranges, or lists of them");
     }
     engine.copy(on, to, from);

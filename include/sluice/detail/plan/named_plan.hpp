@@ -3,15 +3,29 @@
 #include <sluice/detail/plan/plan.hpp>
 
 #include <string>
+#include <type_traits>
 
 namespace SLUICE_NAMESPACE::detail {
 
 /// What a step spends its time on.
 enum class activity { copy_in, copy_out, kernel, staging, host_stage, source, sink, bookkeeping };
 
+/// How a copy could move fewer bytes.
+struct narrowing {
+    bool by_packing = false;
+    bool by_converting = false;
+
+    template <class T>
+    static constexpr narrowing of() noexcept {
+        return {std::is_integral_v<T> && sizeof(T) >= 2 && sizeof(T) <= 8,
+                std::is_arithmetic_v<T> && (sizeof(T) == 8 || std::is_same_v<T, float>)};
+    }
+};
+
 struct step_label {
     std::string name{};
     activity kind = activity::bookkeeping;
+    narrowing narrows{};
 };
 
 /// A plan with the words that errors, traces and listings use. Each list of names is indexed as

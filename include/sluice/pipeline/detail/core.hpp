@@ -15,6 +15,14 @@ inline const core*& served_pipeline() noexcept {
     return served;
 }
 
+/// The bytes that cross the link.
+struct link_traffic {
+    std::size_t in = 0;
+    std::size_t out = 0;
+
+    void add(bool to_device, std::size_t bytes) noexcept { (to_device ? in : out) += bytes; }
+};
+
 /// A built pipeline, with the types gone: all that lasts from run to run.
 class core {
 public:
@@ -52,6 +60,7 @@ public:
     step_resources steps;
     planner plans{spec, steps}; // After the streams, on which a pool's memory is freed.
     staging_chooser staging;
+    link_traffic link;                    ///< Of the latest run.
     std::shared_ptr<thread_pool> threads; ///< From the first run with a host step on.
     /// Notified of all that a run may be waiting for, but the device's progress.
     const std::shared_ptr<event_count> changes = std::make_shared<event_count>();

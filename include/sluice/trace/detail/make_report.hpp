@@ -122,12 +122,28 @@ inline const char* advice_for(const timeline& run, const usage& found,
            "modes, or other users of the device.";
 }
 
+/// Names the views that would shorten the copies of `link`, each with a step that it suits.
+inline std::string narrowing_advice(const timeline& run, const resource_use& link) {
+    const auto advise = [&](bool narrowing::* way, const char* advice) {
+        selection suited;
+        for (const record* each : link.records)
+            if (run.label_of(*each).narrows.*way) suited.push_back(each);
+        if (suited.empty()) return std::string();
+        return format(" For %s, %s.", quoted_step(run, heaviest_step(run, suited)).c_str(), advice);
+    };
+    return advise(&narrowing::by_packing,
+                  "sluice::packed sends integers in the bits that they need") +
+           advise(&narrowing::by_converting,
+                  "sluice::converted lets the device have a narrower type");
+}
+
 inline trace_report make_report(const timeline& run) {
     usage found = measure_usage(run);
     const auto [cause, resource] = diagnose(run, found);
     found.verdict = cause;
     found.finding = finding_for(run, found, resource);
     found.advice = advice_for(run, found, resource);
+    if (cause == bottleneck::link) found.advice += narrowing_advice(run, *resource);
     return found;
 }
 

@@ -65,6 +65,10 @@ inline std::string terminal_report(const timeline& run) {
     }
     text += paragraph("Verdict", indent, report.finding);
     text += paragraph("Next", indent, report.advice);
+    if (report.upload_bytes + report.download_bytes != 0)
+        text += paragraph("Moved", indent,
+                          format("%s in and %s out", size_text(report.upload_bytes).c_str(),
+                                 size_text(report.download_bytes).c_str()));
     return text;
 }
 

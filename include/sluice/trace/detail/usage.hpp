@@ -129,6 +129,8 @@ inline usage measure_usage(const timeline& run) {
     std::vector<double> counts = zero_for_each_step(run);
     for (const record& each : run.records) {
         all.push_back(&each);
+        if (run.label_of(each).kind == activity::copy_in) found.upload_bytes += each.bytes;
+        if (run.label_of(each).kind == activity::copy_out) found.download_bytes += each.bytes;
         // A source is called once more than there are chunks, to find its end.
         if (run.label_of(each).kind != activity::source || each.bytes != 0) ++counts[each.step];
     }

@@ -29,6 +29,13 @@ inline std::string duration_text(double seconds) {
     return three_digits(1e6 * seconds) + " us";
 }
 
+inline std::string size_text(std::size_t bytes) {
+    const auto size = static_cast<double>(bytes);
+    if (size >= 0.9995e9) return three_digits(1e-9 * size) + " GB";
+    if (size >= 0.9995e6) return three_digits(1e-6 * size) + " MB";
+    return bytes >= 1000 ? three_digits(1e-3 * size) + " kB" : format("%zu B", bytes);
+}
+
 inline std::string rate_text(double bytes_per_second) {
     if (bytes_per_second >= 0.9995e9) return three_digits(1e-9 * bytes_per_second) + " GB/s";
     return three_digits(1e-6 * bytes_per_second) + " MB/s";

@@ -2,11 +2,9 @@
 
 // Data that is read or written in order, through calls.
 
-#include <sluice/detail/config.hpp>
+#include <sluice/detail/os/streaming_copy.hpp>
 
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -31,12 +29,15 @@ struct file_place {
     }
 };
 
-/// Data that any number of threads can read, or write, at any position by calls.
+/// Data that any number of threads can reach at any position by calls.
 class random_access {
 public:
     virtual void read_at(char* to, std::size_t position, std::size_t bytes) const = 0;
-    virtual void write_at(const char* /*from*/, std::size_t /*position*/,
-                          std::size_t /*bytes*/) const {}
+
+    /// Fills a slot, or if this is an output, empties it.
+    virtual void stage_at(char* slot, std::size_t position, std::size_t bytes, store_kind) const {
+        read_at(slot, position, bytes);
+    }
 
     // Of a file.
     virtual file_place place() const { return {}; }

@@ -4,8 +4,6 @@
 
 #include <sluice/view/detail/view.hpp>
 
-#include <optional>
-
 namespace SLUICE_NAMESPACE::detail {
 
 /// Two positions that are the same byte of memory, one in each of two views or both in one.
@@ -30,10 +28,10 @@ public:
                                             : each.indices.data != nullptr ? each.indices.limit
                                                                            : each.rows;
                 all_.push_back({start, start + (spanned - 1) * each.pitch + each.row_bytes,
-                                std::min(offset + row * each.row_bytes, data.size - 1), side});
+                                offset + row * each.viewed_row_bytes(), side});
             }
             has_rows_ = has_rows_ || each.rows > 1;
-            offset += each.bytes();
+            offset += each.rows * each.viewed_row_bytes();
         });
     }
 

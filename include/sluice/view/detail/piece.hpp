@@ -57,7 +57,8 @@ struct piece {
     const void* allocation =
         nullptr; ///< Equal only within one allocation, which one copy may span.
     const random_access* access = nullptr;
-    std::size_t position = 0; ///< For `access`.
+    std::size_t position = 0;            ///< For `access`.
+    std::size_t converted_row_bytes = 0; ///< What a row becomes in a view that converts it.
 
     static piece of_memory(char* first, std::size_t bytes, const location& where) noexcept {
         return {.row_bytes = bytes,
@@ -69,6 +70,9 @@ struct piece {
     }
 
     std::size_t bytes() const noexcept { return rows * row_bytes; }
+    std::size_t viewed_row_bytes() const noexcept {
+        return converted_row_bytes != 0 ? converted_row_bytes : row_bytes;
+    }
     bool needs_host() const noexcept {
         return what == called || (what == memory && space == memory_kind::pageable);
     }

@@ -7,12 +7,17 @@
 #include <sluice/view/detail/indexed_view.hpp>
 #include <sluice/view/detail/joined_view.hpp>
 
-#include <span>
-
 namespace SLUICE_NAMESPACE::detail {
 
+/// A context that also says which type the elements have on the device.
+template <class T, bool Writes>
+struct typed_context : view_context {
+    explicit typed_context(view_context use) : view_context(std::move(use)) {}
+};
+
 /// How a type that is no range becomes a view. It has `element`, which is const if the view can
-/// only be read and `const void` if it takes the other side's type; `make(given, context)`; and
+/// only be read and `const void` if it takes the other side's type, or a class whose `becomes` says
+/// which types it takes; `make(given, typed_context)`; and
 /// `note_use(given, stream, where)`, which keeps sluice's buffers in it alive.
 template <class Given>
 struct view_traits {};
@@ -21,7 +26,7 @@ template <class Given>
     requires requires { typename Given::sluice_element; }
 struct view_traits<Given> {
     using element = typename Given::sluice_element;
-    static view_ptr make(const Given& given, view_context& use) { return given.make(use); }
+    static view_ptr make(const Given& given, auto& use) { return given.make(use); }
     static void note_use(const Given& given, stream_ref on, call_site where) {
         given.note_use(on, where);
     }
@@ -47,11 +52,16 @@ struct viewed<Given> {
 template <class Given>
 using viewed_element = typename viewed<Given>::type;
 
+template <class Element>
+concept takes_other_type =
+    std::is_void_v<Element> || requires { Element::template becomes<int, false>; };
+
 /// Whether `Given` can be read as, or if `Writes` be written with, elements of `T`.
 template <class Given, class T, bool Writes>
 concept view_of = std::is_same_v<viewed_element<Given>, T> ||
                   (!Writes && (std::is_same_v<viewed_element<Given>, const T> ||
-                               std::is_same_v<viewed_element<Given>, const void>));
+                               std::is_same_v<viewed_element<Given>, const void>)) ||
+                  viewed_element<Given>::template becomes<T, Writes>;
 
 /// An lvalue range or list by reference, and anything else by value.
 template <class Given>
@@ -65,7 +75,7 @@ std::span<char> bytes_of(Range& range) {
 }
 
 template <class Given>
-view_ptr make_view(Given& given, view_context& use) {
+view_ptr make_view(Given& given, auto& use) {
     if constexpr (typed_view<Given>) {
         return view_traits<std::remove_cv_t<Given>>::make(given, use);
     } else {
@@ -99,7 +109,7 @@ struct list_view {
     List entries;
     copy_kernel kernel;
 
-    view_ptr make(view_context& use) const {
+    view_ptr make(auto& use) const {
         const auto made = std::make_shared<joined_view>(kernel, IsEach);
         const std::string whole = use.name;
         const std::size_t item_bytes = use.item_bytes = IsEach ? use.item_bytes : 0;
@@ -126,7 +136,7 @@ template <class T>
 concept index_type = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
 
 template <class Rows>
-view_ptr make_rows(Rows& rows, std::size_t width, view_context& use) {
+view_ptr make_rows(Rows& rows, std::size_t width, auto& use) {
     if (width == 0)
         refuse(use.operation, "the rows of %s have a width of 0; give at least 1",
                use.name.c_str());
@@ -149,7 +159,7 @@ struct rows_view {
     std::size_t width;
     copy_kernel kernel;
 
-    view_ptr make(view_context& use) const {
+    view_ptr make(auto& use) const {
         using index = value_of<Indices>;
         const std::span<char> bytes = detail::bytes_of(indices);
         if (locate(bytes.data(), bytes.size()).kind == memory_kind::device)

@@ -4,7 +4,10 @@
 #include <sluice/detail/support/arithmetic.hpp>
 #include <sluice/detail/support/list.hpp>
 #include <sluice/resource/detail/require.hpp>
+#include <sluice/view/detail/packer.hpp>
 #include <sluice/view/detail/piece.hpp>
+
+#include <optional>
 
 namespace SLUICE_NAMESPACE::detail {
 
@@ -28,7 +31,27 @@ public:
         for_each_piece(offset, bytes, visit);
     }
 
+    /// A stretch, if it is one range of memory.
+    std::optional<piece> as_one_range(std::size_t offset, std::size_t bytes) const {
+        std::optional<piece> found;
+        for_each_piece(offset, bytes, [&](const piece& each) {
+            if (each.what == piece::memory && each.row_bytes == bytes) found = each;
+        });
+        return found;
+    }
+
+    /// How many bytes of a stretch lie on the host's side of the link.
+    std::size_t host_bytes(std::size_t offset, std::size_t bytes) const {
+        if (!has_device || !(needs_host || has_pinned)) return has_device ? 0 : bytes;
+        std::size_t count = 0;
+        for_each_piece(offset, bytes, [&](const piece& each) {
+            if (each.needs_host() || each.space == memory_kind::pinned) count += each.bytes();
+        });
+        return count;
+    }
+
     std::size_t size = 0;
+    std::size_t unit = 1; ///< A stretch starts and ends at a multiple of it.
 
     // What the choice of a route depends on.
     bool needs_host = false; ///< Some piece is pageable memory, or a file.
@@ -38,6 +61,8 @@ public:
     bool is_computed = false;  ///< The host makes its pieces from the user's memory.
     std::size_t stretches = 1; ///< About how many copies a copy engine would need.
     copy_kernel kernel{};      ///< Absent if the view was made in a file that cannot launch one.
+    /// Packing loses nothing, so a view with a packed part is packed whole.
+    std::shared_ptr<const packer> packing{};
 
     /// Its first byte and where that lies, if it is one range of memory.
     char* contiguous = nullptr;
@@ -60,6 +85,8 @@ protected:
         has_indices = has_indices || part.has_indices;
         is_computed = is_computed || part.is_computed;
         if (kernel.launch == nullptr) kernel = part.kernel;
+        if (!packing) packing = part.packing;
+        unit = std::max(unit, part.unit);
     }
 };
 

@@ -92,6 +92,7 @@ tag_spec& note_tag(pipeline_spec& spec, typed_op<Kind, Tag>) {
         tag.kind = kind;
         tag.element_bytes = sizeof(element_type);
         tag.alignment = alignof(element_type);
+        tag.narrows = narrowing::of<element_type>();
         if constexpr (kind == tag_kind::per_slot && std::is_default_constructible_v<element_type>)
             if (!tag.make_object)
                 tag.make_object = object_maker<element_type, default_factory<element_type>>{};

@@ -128,8 +128,10 @@ endpoint bind_view([[maybe_unused]] const View& given,
                    [[maybe_unused]] std::size_t* written = nullptr) {
     endpoint bound{.written = written};
     if constexpr (view_of<View, typename Tag::element_type, Writes>)
-        bound.make =
-            view_maker([given](view_context& use) { return detail::make_view(given, use); });
+        bound.make = view_maker([given](view_context& use) {
+            typed_context<typename Tag::element_type, Writes> typed(use);
+            return detail::make_view(given, typed);
+        });
     else
         reject<diagnostics::wrong_element_type<Tag, typename Tag::element_type,
                                                viewed_element<View>>>();
@@ -173,7 +175,10 @@ endpoint bind_sourced_rows(sourced_rows<Rows, Source> given) {
     struct picked_from {
         Rows rows;
         std::size_t width;
-        view_ptr operator()(view_context& use) { return detail::make_rows(rows, width, use); }
+        view_ptr operator()(view_context& use) {
+            typed_context<typename Tag::element_type, false> typed(use);
+            return detail::make_rows(rows, width, typed);
+        }
     };
     endpoint bound{.choice = {given.width, sizeof(index), std::is_signed_v<index>, given.kernel}};
     if constexpr (!view_of<Rows, typename Tag::element_type, false>)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sluice/detail/plan/named_plan.hpp>
 #include <sluice/detail/support/text.hpp>
 #include <sluice/engine/user_callback.hpp>
 #include <sluice/pipeline/detail/declare/body.hpp>
@@ -29,6 +30,7 @@ struct tag_spec {
     bool copied_in = false;
     bool copied_out = false;
     bool appended = false;
+    narrowing narrows{};
     user_callback<std::size_t(const char* elements, std::size_t count)> cut{};
     user_callback<void(char* into, const char* from, std::size_t count)> merge{};
     std::string identity{}; ///< The bytes of the element that a partial starts as.

@@ -16,6 +16,7 @@ enum class path : unsigned char {
     pinned,     ///< A copy engine and the host can both reach it.
     device,     ///< Only the device can.
     staged,     ///< Only the host can, or it is faster at it: pageable memory, a file, tiny pieces.
+    packed,     ///< The host packs it into the slot, and a kernel unpacks it from there.
     mixed,      ///< Some pieces only the host can reach, and some only the device.
     sequential, ///< It is read or written in order, like a source or a sink.
     fed,        ///< A feed's user fills or empties the slot.
@@ -27,6 +28,7 @@ constexpr bool is_in_order(path way) { return way == path::sequential || way == 
 
 inline path path_of(const view& data) noexcept {
     if (data.has_device) return data.needs_host ? path::mixed : path::device;
+    if (data.packing) return path::packed;
     return data.needs_host || is_better_staged(data) ? path::staged : path::pinned;
 }
 

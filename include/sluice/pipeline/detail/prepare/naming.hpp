@@ -32,12 +32,14 @@ constexpr operation_words words_for(operation what) {
     case operation::upload:
     case operation::receive:
     case operation::to_device: return {"copy_in", "upload", activity::copy_in};
+    case operation::unpack: return {"unpack", "upload", activity::copy_in};
     case operation::download:
     case operation::to_host: return {"copy_out", "download", activity::copy_out};
     case operation::fetch_count: return {"count", "counts", activity::bookkeeping};
     case operation::lend: return {"lend", "user", activity::sink};
     case operation::host_stage: return {nullptr, "host", activity::host_stage};
     case operation::stage_in: return {"stage_in", "staging in", activity::staging};
+    case operation::pack: return {"pack", "staging in", activity::staging};
     case operation::stage_out: return {"stage_out", "staging out", activity::staging};
     case operation::read: return {"read", "source", activity::source};
     case operation::write: return {"write", "sink", activity::sink};
@@ -45,6 +47,20 @@ constexpr operation_words words_for(operation what) {
     case operation::nothing: break;
     }
     return {"wait", "waits", activity::bookkeeping};
+}
+
+/// Which views could make a step's copy shorter. They go around a binding in host memory.
+inline narrowing narrowing_for(const pipeline_spec& spec, const routed_plan& routed,
+                               const routed_step& step) {
+    const activity kind = words_for(step.what).kind;
+    if (kind != activity::copy_in && kind != activity::copy_out) return {};
+    const tag_route& route = routed.routes[step.subject];
+    const path way = kind == activity::copy_out        ? route.out
+                     : route.gathered != path::unbound ? route.gathered
+                                                       : route.in;
+    if (way != path::pinned && way != path::staged) return {};
+    const narrowing of_type = spec.tags[step.subject].narrows;
+    return {of_type.by_packing && kind == activity::copy_in, of_type.by_converting};
 }
 
 inline void name_plan(const pipeline_spec& spec, routed_plan& routed) {
@@ -63,7 +79,7 @@ inline void name_plan(const pipeline_spec& spec, routed_plan& routed) {
         std::string name = words.step == nullptr ? stage_name(spec, step.subject) : words.step;
         if (words.step != nullptr && step.subject != none)
             name.append(" ").append(spec.tags[step.subject].name);
-        names.steps.push_back({std::move(name), words.kind});
+        names.steps.push_back({std::move(name), words.kind, narrowing_for(spec, routed, step)});
 
         const int lane = names.schedule.steps[i].lane;
         if (!names.lanes[lane].empty()) continue;

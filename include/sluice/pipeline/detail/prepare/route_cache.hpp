@@ -53,7 +53,8 @@ private:
         const tag_spec& tag = spec.tags[index];
         if (tag.copied_in == tag.copied_out || tag.appended || tag.halo_items() != 0) return false;
         const located_endpoint& end = tag.copied_in ? bound.in : bound.out;
-        if (end.way == path::lent || end.way == path::mixed || end.picked || end.no_copy)
+        if (end.way == path::lent || end.way == path::mixed || end.way == path::packed ||
+            end.picked || end.no_copy)
             return false;
         if (end.data && is_direct(end.way) &&
             (end.data->contiguous == nullptr || end.data->where.kind == memory_kind::managed))

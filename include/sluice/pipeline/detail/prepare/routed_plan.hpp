@@ -44,6 +44,7 @@ enum class operation {
     nothing,
     kernel,
     upload,      ///< From the binding to the device part.
+    unpack,      ///< From the host part that was packed, or else the binding, to the device part.
     download,    ///< From the device part to the binding.
     to_device,   ///< From the host part.
     receive,     ///< From the received part to the device part.
@@ -53,6 +54,7 @@ enum class operation {
 
     host_stage,
     stage_in,  ///< From the binding to the host part.
+    pack,      ///< Likewise, but only `unpack` can read the host part then.
     stage_out, ///< From the host part to the binding.
     read,      ///< From all sources. It decides how many items the chunk has.
     write,     ///< To a sink.
@@ -70,7 +72,8 @@ struct routed_step {
     }
 
     bool is_staging() const noexcept {
-        return what == operation::stage_in || what == operation::stage_out;
+        return what == operation::stage_in || what == operation::pack ||
+               what == operation::stage_out;
     }
 };
 

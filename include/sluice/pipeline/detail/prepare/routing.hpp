@@ -226,13 +226,14 @@ private:
         if (route.by_copier) return add_reader(operation::upload, lane, part::device);
         if (!is_picked && result_.used[buffer_of(tag, part::received)])
             return add_reader(operation::receive, lane, part::device);
-        if (way == path::mixed) {
-            add_reader(operation::stage_in, none, part::host);
-            const int step = add_reader(operation::upload, lane, part::device);
+        const bool for_host = way != path::device && host_is_next(tag, index + 1);
+        if (const bool packs = way == path::packed && !for_host; packs || way == path::mixed) {
+            add_reader(packs ? operation::pack : operation::stage_in, none, part::host);
+            const int step =
+                add_reader(packs ? operation::unpack : operation::upload, lane, part::device);
             touch(tag, part::host, access_mode::read);
             return step;
         }
-        const bool for_host = way != path::device && host_is_next(tag, index + 1);
         if (is_direct(way) && !for_host)
             return route.mapped ? none : add_reader(operation::upload, lane, part::device);
         int step = none;

@@ -184,6 +184,23 @@ public:
                 !is_mixed};
     }
 
+    /// A chunk of a packed input, before it is staged. It has no slot if it is to go as it is.
+    staged_stretch begin_packing(int tag, const chunk_extent& chunk, bool packs_pinned) {
+        const staged_stretch whole = inward(tag, chunk, true);
+        headers_.resize(bytes_.size() * run_.chosen.depth);
+        headers_[tag * run_.chosen.depth + chunk.slot].resize(
+            packs_pinned || !is_packed_pinned(*whole.data) ? whole.blocks() : 0);
+        return packed(tag, chunk);
+    }
+
+    /// What `begin_packing` returned.
+    staged_stretch packed(int tag, const chunk_extent& chunk) const noexcept {
+        list<block_header>& headers = headers_[tag * run_.chosen.depth + chunk.slot];
+        staged_stretch whole = inward(tag, chunk, !headers.empty());
+        if (!headers.empty()) whole.headers = headers.begin();
+        return whole;
+    }
+
     staged_stretch outward(int tag, const chunk_extent& chunk, bool is_staged) const noexcept {
         const located_endpoint& bound = run_.bindings.tags[tag].out;
         const bool is_mixed = bound.way == path::mixed;
@@ -244,6 +261,7 @@ private:
     list<std::size_t> missing_;   ///< By tag.
     list<std::size_t> bytes_;     ///< By tag.
     list<list<view_ptr>> picked_; ///< By tag and slot: the rows that a source's indices pick.
+    mutable list<list<block_header>> headers_; ///< By tag and slot. They are part of the slot.
     chunk_extent next_;
     std::size_t known_ = 0;
 

@@ -17,11 +17,14 @@ public:
         device_step work{{step, chunk.number}, chunks_.total()};
         if (issuer_.is_shaking()) work.poisoned = first_touched(step, chunk.slot);
         const auto move = [&](const staged_stretch& bound, char* buffer) {
-            work.what.bytes = bound.bytes;
+            const std::size_t crossing = bound.link_bytes();
+            core_.link.add(bound.way == direction::inward, crossing);
+            work.what.bytes = bound.is_packed() ? crossing : bound.bytes;
             issuer_.issue(work, [&](stream_ref on) { enqueue_transfer(on, bound, buffer); });
         };
         const auto move_in_slot = [&](part from, part to, std::size_t bytes) {
             work.what.bytes = bytes;
+            if (from != part::device_count) core_.link.add(to == part::device, bytes);
             issuer_.issue(work, [&](stream_ref on) {
                 copy_bytes(on, run_.at(tag, to, chunk.slot), run_.at(tag, from, chunk.slot), bytes);
             });
@@ -31,6 +34,8 @@ public:
         case operation::upload:
             if (run_.routed.routes[tag].by_copier) return issue_by_copier(work, tag, chunk);
             return move(chunks_.inward(tag, chunk, false), run_.at(tag, part::device, chunk.slot));
+        case operation::unpack:
+            return move(chunks_.packed(tag, chunk), run_.at(tag, part::device, chunk.slot));
         case operation::download:
             return move(chunks_.outward(tag, chunk, false),
                         run_.payload(tag, part::device, chunk.slot));
@@ -51,6 +56,7 @@ private:
         const staged_stretch bound = chunks_.inward(tag, chunk, false);
         char* const buffer = run_.at(tag, part::device, chunk.slot);
         work.what.bytes = bound.bytes;
+        core_.link.in += bound.bytes;
         issuer_.issue(work, [&](stream_ref on) {
             core_.copier(run_.chosen.threads)
                 .copy(on,

@@ -26,10 +26,15 @@ inline void copy_fixed_value(core& pipeline, const prepared_run& run, stream_ref
                           {space, on.device(), space == memory_kind::pageable ? nullptr : memory});
     const view& to = way == direction::inward ? own : bound;
     const view& from = way == direction::inward ? bound : own;
+    const std::size_t on_host = bound.host_bytes(0, bound.size);
+    if (space == memory_kind::device)
+        pipeline.link.add(way == direction::inward, on_host);
+    else
+        pipeline.link.add(way != direction::inward, bound.size - on_host);
     if ((bound.contiguous != nullptr && bound.size < 4 * mib) ||
-        !(copy_engine::stages(to) || copy_engine::stages(from)))
+        !(from.packing || copy_engine::stages(to) || copy_engine::stages(from)))
         return enqueue_transfer(on, {&to, 0, to.size}, {&from, 0, to.size});
-    pipeline.copier(run.chosen.threads).copy(on, to, from);
+    pipeline.link.in -= pipeline.copier(run.chosen.threads).copy(on, to, from);
 }
 
 /// Enqueues their first values on each device's first stream. False if there are none.

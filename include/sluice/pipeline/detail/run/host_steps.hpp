@@ -42,7 +42,7 @@ public:
             bytes += (bound.in.data ? bound.in.data->size : 0) +
                      (bound.out.data ? bound.out.data->size : 0);
         bytes = run.bindings.items == unknown_length ? unknown_length : chunks.in_all_passes(bytes);
-        core_.staging.begin_run(bytes, run.chosen.depth);
+        core_.staging.begin_run(bytes, run.chosen.depth, inputs_kind());
 
         // The issuing thread copies too, but runs no callback.
         const int calls = std::min(run.chosen.threads, routed.host_stages * run.chosen.depth);
@@ -72,15 +72,19 @@ public:
         }
         std::size_t parts = routed.what == operation::read ? inputs->open(chunk.slot) : 1;
         if (routed.is_staging()) {
-            const bool inward = routed.what == operation::stage_in;
-            next.copy = inward ? chunks_.inward(routed.subject, chunk, true)
-                               : chunks_.outward(routed.subject, chunk, true);
-            next.what.bytes = next.copy.bytes;
+            const bool inward = routed.what != operation::stage_out;
+            next.copy = routed.what == operation::pack
+                            ? chunks_.begin_packing(routed.subject, chunk,
+                                                    core_.staging.inward().packs_pinned)
+                        : inward ? chunks_.inward(routed.subject, chunk, true)
+                                 : chunks_.outward(routed.subject, chunk, true);
+            next.what.bytes = next.copy.slot != nullptr ? next.copy.bytes : 0;
             parts = next.copy.parts();
             next.method = inward ? core_.staging.inward() : core_.staging.outward();
             // Rounds of unequal chunks cannot be compared.
             if (step == run_.routed.last_staging_step && !run_.bindings.each)
                 core_.staging.note_chunk(chunk.number, chunk.items_before, now());
+            if (routed.what == operation::pack && next.copy.slot == nullptr) return next.skip();
         }
         threads_->submit(next, kind_of(routed), parts, core_.changes);
     }
@@ -96,6 +100,18 @@ private:
     static job_kind kind_of(const routed_step& step) noexcept {
         if (step.is_staging()) return job_kind::copy;
         return step.what == operation::host_stage ? job_kind::call : job_kind::blocking;
+    }
+
+    staged_input inputs_kind() const noexcept {
+        staged_input kind = staged_input::copied;
+        for (const routed_step& step : run_.routed.steps) {
+            if (step.what != operation::pack && step.what != operation::stage_in) continue;
+            const located_endpoint& in = run_.bindings.tags[step.subject].in;
+            const view& data = in.picked ? *in.picked->rows : *in.data;
+            if (step.what == operation::pack || data.is_computed)
+                kind = std::max(kind, input_kind(data));
+        }
+        return kind;
     }
 
     void perform(task& current, std::size_t part) {

@@ -33,6 +33,7 @@ public:
     /// Starts behind `events`, with constants and first states in place.
     void begin(const list<native_event>& events) {
         lane_streams& streams = core_.steps.streams;
+        core_.link = {};
         if (issuer_.is_shaking()) core_.plans.memory().arm_guards();
         issuer_.begin_run(run_.chosen.threads);
         for (const tag_binding& bound : run_.bindings.tags)
@@ -187,6 +188,8 @@ public:
         report.cancelled = cancelled_ || (host_.inputs && host_.inputs->is_stopped() &&
                                           report.items != run_.bindings.items);
         if (report.cancelled && host_.inputs) report.bytes_in = host_.inputs->give_back();
+        report.link_bytes_in = core_.link.in;
+        report.link_bytes_out = core_.link.out;
         for (int tag = 0; tag < run_.spec.tags.size(); ++tag) account(tag, report);
         report.seconds = seconds();
         return report;
@@ -289,6 +292,9 @@ private:
         const std::size_t bytes = tag.is_chunked() ? chunks_.total_bytes(index) : bound.fixed_bytes;
         if (tag.copied_in) report.bytes_in += bytes;
         if (tag.copied_out) report.bytes_out += bytes;
+        if (const tag_route& route = routed_.routes[index];
+            route.mapped && route.in != path::device && route.out != path::device)
+            (tag.copied_in ? report.link_bytes_in : report.link_bytes_out) += bytes;
         if (bound.out.written != nullptr) *bound.out.written = bytes / tag.element_bytes;
         if (bound.in.source != nullptr && bound.in.data)
             bound.in.source->file()->seek(bound.in.place.position + bytes);

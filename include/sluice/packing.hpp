@@ -1,0 +1,13 @@
+#pragma once
+
+// Views whose data crosses the link in fewer bytes than it has on the host. Use them with
+// pipeline.hpp or copier.hpp, and compile with optimisation: their loops run on the host.
+
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
+#include <sluice/packing/converted.hpp>
+#include <sluice/packing/packed.hpp>
+
+#endif
+#include <sluice/detail/epilogue.hpp>

@@ -1,0 +1,114 @@
+#pragma once
+
+// What `converted` accepts and returns.
+
+#include <sluice/engine/user_callback.hpp>
+#include <sluice/packing/detail/conversions.hpp>
+#include <sluice/packing/detail/convert_loop.hpp>
+#include <sluice/packing/detail/converting_view.hpp>
+#include <sluice/view/detail/typed_view.hpp>
+
+namespace SLUICE_NAMESPACE::detail {
+
+/// In the place of a function of the user's.
+struct built_in {};
+
+/// The braces refuse a result that would be narrowed with no word from the user.
+template <class Function, class From, class To>
+concept converts =
+    sizeof(From) <= 4 * kib && sizeof(To) <= 4 * kib &&
+    (std::is_same_v<Function, built_in>
+         ? has_conversion<From, To>
+         : std::is_invocable_r_v<To, const Function&, const From&> &&
+               requires(const Function& function, const From& value) { To{function(value)}; });
+
+template <class From, class To, class Function>
+class view_by_function final : public converting_view {
+public:
+    view_by_function(view_ptr inner, std::size_t host_bytes, const view_context& use,
+                     const Function& function)
+        : converting_view(std::move(inner), host_bytes, use), function_(function) {}
+
+private:
+    void convert(const char* from, char* to, std::size_t count, std::size_t,
+                 store_kind) const override {
+        call_user([=, this] {
+            for (std::size_t i = 0; i < count; ++i) {
+                // Neither type need have a default constructor, nor a slot their alignment.
+                alignas(From) char value[sizeof(From)];
+                std::memcpy(value, from + i * sizeof(From), sizeof(From));
+                const To made{function_(*std::launder(reinterpret_cast<const From*>(value)))};
+                std::memcpy(to + i * sizeof(To), &made, sizeof(To));
+            }
+        });
+    }
+
+    Function function_;
+};
+
+template <class From, class To>
+class view_by_function<From, To, built_in> final : public converting_view {
+public:
+    view_by_function(view_ptr inner, std::size_t host_bytes, const view_context& use, built_in)
+        : converting_view(std::move(inner), host_bytes, use) {}
+
+private:
+    void convert(const char* from, char* to, std::size_t count, std::size_t first,
+                 store_kind stores) const override {
+        using rule = conversion<From, To>;
+        const std::size_t misfit = convert_range<rule>(set_, from, to, count, stores);
+        if (misfit != count)
+            refuse(operation_,
+                   "element %zu of %s is %s, which does not fit in %s integer of %zu bits; use a "
+                   "type that holds it",
+                   first + misfit, name_.c_str(),
+                   std::to_string(convert_loop<rule>::load(from, misfit)).c_str(),
+                   std::is_signed_v<To> ? "a signed" : "an unsigned", 8 * sizeof(To));
+    }
+
+    instruction_set set_ = best_instruction_set();
+};
+
+/// Stands for the elements of a converted view. `Host` is const if that can only be read.
+template <class Host, class Function>
+struct converted_elements {
+    template <class T, bool Writes>
+    static constexpr bool becomes =
+        element<T> && (Writes ? !std::is_const_v<Host> && converts<Function, T, Host>
+                              : converts<Function, std::remove_const_t<Host>, T>);
+};
+
+template <class View, class Host>
+concept convertible_view =
+    viewable<View> &&
+    (std::is_void_v<Host> ? !takes_other_type<viewed_element<View>>
+                          : element<Host> && view_of<View, std::remove_const_t<Host>, false>);
+
+template <class View, class Host>
+using host_element =
+    std::conditional_t<takes_other_type<viewed_element<View>>, const Host, viewed_element<View>>;
+
+template <class Inner, class Host, class Function>
+struct converted_view {
+    using sluice_element = converted_elements<Host, Function>;
+
+    Inner inner;
+    Function function;
+
+    template <class T, bool Writes>
+    view_ptr make(typed_context<T, Writes>& use) const {
+        using host = std::remove_const_t<Host>;
+        typed_context<host, Writes> on_host(use);
+        on_host.element_bytes = sizeof(host);
+        on_host.item_bytes = use.item_bytes / sizeof(T) * sizeof(host);
+        using made = std::conditional_t<Writes, view_by_function<T, host, Function>,
+                                        view_by_function<host, T, Function>>;
+        return std::make_shared<made>(detail::make_view(inner, on_host), sizeof(host), use,
+                                      function);
+    }
+
+    /// Only the host uses its memory, and that during the call.
+    void note_use(stream_ref, call_site) const noexcept {}
+};
+
+} // namespace SLUICE_NAMESPACE::detail
