@@ -1,0 +1,1 @@
+sluice_add_example(revenue_query)
