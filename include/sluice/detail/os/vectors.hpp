@@ -42,6 +42,11 @@ struct vectors {
     __builtin_prefetch(reinterpret_cast<const char*>(line), 0, 2);
 }
 
+/// Asks for a line that is written soon, and that another core may have.
+[[gnu::always_inline]] inline void prefetch_to_write(char* line) noexcept {
+    __builtin_prefetch(line, 1, 3);
+}
+
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
 
 inline instruction_set best_instruction_set() noexcept {
@@ -51,7 +56,7 @@ inline instruction_set best_instruction_set() noexcept {
     return __builtin_cpu_supports("avx2") ? instruction_set::avx2 : instruction_set::portable;
 }
 
-#define SLUICE_DETAIL_AVX512 gnu::target("avx512f,avx512bw,avx512dq,avx512vl")
+#define SLUICE_DETAIL_AVX512 gnu::target("avx512f,avx512bw,avx512dq,avx512vl,prfchw")
 
 #if !defined(SLUICE_DETAIL_SANITIZED)
 

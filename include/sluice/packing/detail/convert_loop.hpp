@@ -49,6 +49,8 @@ struct convert_loop {
         for (char* written = to + head * sizeof(target); written != end;
              written += lanes * sizeof(target), read += lanes * sizeof(source)) {
             prefetch(read, 8 * kib);
+            if (!past_cache && static_cast<std::size_t>(end - written) > 8 * kib)
+                prefetch_to_write(written + 8 * kib);
             vector_of<source, lanes> given;
             vector_of<target, lanes> made;
             std::memcpy(&given, read, sizeof given);
