@@ -9,7 +9,7 @@ from sources import HEADERS, INCLUDE, ROOT, code_of, is_internal, namespaces_of,
 # A room includes only itself and the rooms before it.
 ROOMS = ["detail", "detail/support", "detail/os", "detail/plan", "detail/backend"]
 ROOMS += ["resource", "view", "trace", "engine", "copier", "pipeline", "loop", "dag"]
-ROOMS += ["interop", "entry"]
+ROOMS += ["audit", "interop", "entry"]
 FRONT_ENDS = {"copier", "pipeline", "loop", "dag"}
 # The one exception: a file's failure is thrown as the public `error`.
 THROWS_ERROR = ("detail/os/descriptor.hpp", "resource/detail/require.hpp")

@@ -87,6 +87,8 @@ public:
     }
 
 private:
+    friend struct detail::audit_access;
+
     using function = detail::task_function;
 
     detail::task_graph_spec& spec() const { return *detail::unless_moved(spec_, "task_graph"); }

@@ -13,6 +13,8 @@ namespace SLUICE_NAMESPACE::detail {
 /// nothing. When `guarded`, each region has guard bytes right before and after it.
 class arena {
 public:
+    static constexpr std::size_t guard_bytes = 256;
+
     arena() = default;
     arena(memory_kind kind, bool guarded) noexcept : kind_(kind), guarded_(guarded) {}
 
@@ -86,7 +88,6 @@ public:
 
 private:
     static constexpr std::size_t alignment = 256;
-    static constexpr std::size_t guard_bytes = 256;
     static constexpr unsigned char guard_byte = 0xa5;
 
     struct region {

@@ -99,6 +99,8 @@ public:
     plan_description describe() const { return detail::latest_plan(*core()); }
 
 private:
+    friend struct detail::audit_access;
+
     const std::shared_ptr<detail::core>& core() const {
         return detail::unless_moved(core_, "pipeline");
     }

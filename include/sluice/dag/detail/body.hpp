@@ -5,6 +5,8 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
+struct audit_access;
+
 template <class Body>
 concept kernel_task_body =
     std::is_move_constructible_v<Body> && std::is_invocable_v<Body&, const task_launch&>;

@@ -100,8 +100,10 @@ inline status multiprocessors(int /*device*/, int& count) {
     return emulated::begin_call();
 }
 
-inline status issue(stream_handle stream, emulated::work operation) {
+template <class Operation>
+status issue(stream_handle stream, Operation operation) {
     if (const status failed = emulated::begin_call()) return failed;
+    emulated::note_parameters(stream, &operation, sizeof operation);
     return emulated::enqueue(stream, std::move(operation));
 }
 

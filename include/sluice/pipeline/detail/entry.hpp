@@ -12,6 +12,7 @@
 namespace SLUICE_NAMESPACE::detail {
 
 class core;
+struct audit_access;
 
 /// A run on a thread of its own.
 class run_handle {

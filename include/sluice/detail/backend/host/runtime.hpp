@@ -65,6 +65,7 @@ struct capture {
     int unfreed = 0; ///< Stream-ordered allocations in it.
     bool invalidated = false;
     bool ended = false;
+    std::vector<std::vector<char>> parameters{}; ///< The bytes of its kernels and copies.
 };
 
 struct stream {

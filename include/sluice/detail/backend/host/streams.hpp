@@ -50,6 +50,14 @@ inline stream* find_stream(stream* handle, bool for_work = false) {
     return found;
 }
 
+/// A captured graph shows the parameters of its nodes, as CUDA's does.
+inline void note_parameters(stream* handle, const void* first, std::size_t bytes) {
+    if (this_thread.capturing == nullptr) return;
+    const auto* const start = static_cast<const char*>(first);
+    if (const stream* const on = find_stream(handle); on != nullptr && on->capturing)
+        on->capturing->parameters.emplace_back(start, start + bytes);
+}
+
 inline status enqueue(stream* handle, work operation) {
     stream* const on = find_stream(handle, true);
     if (on == nullptr) return status_code::invalid_handle;

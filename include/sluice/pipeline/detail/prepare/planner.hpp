@@ -39,6 +39,9 @@ public:
     const prepared_run& latest() const noexcept { return *latest_; }
     const slot_memory& memory() const noexcept { return memory_; }
 
+    /// Set during an audit, before `configure`. Slots then have guards.
+    stage_watcher* watcher = nullptr;
+
     static void check_options(const options& wanted) {
         for (const auto& [name, value] :
              {std::pair("streams", wanted.streams), std::pair("depth", wanted.depth),
@@ -63,7 +66,7 @@ public:
         is_reusable_ = false;
         requested_ = wanted;
         tuned_for_ = tuned_for;
-        memory_.reset(wanted.debug.shake_seed != 0);
+        memory_.reset(wanted.debug.shake_seed != 0 || watcher != nullptr);
         run_bindings pinned(spec_);
         assign_streams(routes_.find(spec_, pinned, false, 0));
         // Slots that the user sized are made now, so that it is `build` that refuses them.
@@ -128,6 +131,7 @@ private:
         const routed_plan& routed = route_for(bindings, wanted);
         auto made = std::make_unique<prepared_run>(
             prepared_run{spec_, std::move(bindings), routed, wanted});
+        made->watcher = watcher;
         options& chosen = made->chosen;
         chosen.route = routed.is_mapped ? route::mapped : route::copies;
         chosen.threads = threads_for(wanted);

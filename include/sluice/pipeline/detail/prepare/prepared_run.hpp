@@ -4,6 +4,8 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
+class stage_watcher;
+
 /// All that is decided before a run starts. A run only reads it, so the next run on the same
 /// ranges can use it again.
 struct prepared_run {
@@ -12,6 +14,7 @@ struct prepared_run {
     const routed_plan& routed;
     options chosen;
     slot_table memory{};
+    stage_watcher* watcher = nullptr;
 
     std::size_t capacity() const noexcept { return chosen.chunk_items; }
 

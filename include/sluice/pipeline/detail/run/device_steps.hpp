@@ -66,7 +66,8 @@ private:
         for (const buffer_access& access : accesses)
             replays = replays && chunks_.missing_bytes(access.buffer, chunk) == 0 &&
                       !run_.routed.routes[access.buffer].no_copy;
-        if (replays) work.replay = graph_key{declared_step, chunk.slot, 0, call.frozen()};
+        if (replays && run_.watcher == nullptr)
+            work.replay = graph_key{declared_step, chunk.slot, 0, call.frozen()};
         issuer_.issue(work, [&](stream_ref on) {
             for (const buffer_access& access : accesses)
                 if (run_.spec.tags[access.buffer].appended && access.mode == access_mode::write)

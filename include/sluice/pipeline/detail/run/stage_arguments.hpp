@@ -26,6 +26,17 @@ inline raw_span stage_argument(const prepared_run& run, const chunk_table& chunk
             size};
 }
 
+/// Stands between a run and its bodies.
+class stage_watcher {
+public:
+    /// Has the work of a declared step done, for which `body` is to be called.
+    virtual void watch(const prepared_run& run, int step, const chunk_extent& chunk,
+                       const raw_span* arguments, stream_ref on, callback_ref<void()> body) = 0;
+
+protected:
+    ~stage_watcher() = default;
+};
+
 /// One call of the body of a declared step.
 class stage_call {
 public:
@@ -40,9 +51,13 @@ public:
     }
 
     void operator()(stream_ref on) const {
-        run_.spec.stage_at(step_).body({on, chunk_.index, chunk_.offset, chunk_.items,
-                                        run_.capacity(), chunk_.slot, on.device()},
-                                       arguments_.begin());
+        const auto body = [&] {
+            run_.spec.stage_at(step_).body({on, chunk_.index, chunk_.offset, chunk_.items,
+                                            run_.capacity(), chunk_.slot, on.device()},
+                                           arguments_.begin());
+        };
+        if (run_.watcher == nullptr) return body();
+        run_.watcher->watch(run_, step_, chunk_, arguments_.begin(), on, body);
     }
 
     /// All that a capture of this call would freeze.

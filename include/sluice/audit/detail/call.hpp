@@ -1,0 +1,72 @@
+#pragma once
+
+// What a front end tells the inspector.
+
+#include <sluice/audit/detail/ranges.hpp>
+#include <sluice/audit/options.hpp>
+#include <sluice/resource/stream.hpp>
+
+#include <optional>
+#include <vector>
+
+namespace SLUICE_NAMESPACE::detail {
+
+struct audit_settings {
+    audit_options options{};
+    std::vector<address_range> exempt{};
+};
+
+/// A body at work on one chunk, or a task.
+struct party {
+    int step = 0;
+    std::string name{};
+    std::size_t number = 0;             ///< Of the chunk, in the whole run.
+    std::optional<std::size_t> chunk{}; ///< Its index.
+
+    std::string quoted() const { return "'" + name + "'"; }
+    std::string text() const {
+        return chunk ? format("%s in chunk %zu", quoted().c_str(), *chunk) : quoted();
+    }
+};
+
+struct declared_span {
+    address_range memory{};
+    bool is_written = false;
+    std::string name{};
+    std::uintptr_t room_end = memory.end; ///< A slot has room for a full chunk.
+    std::size_t guard_bytes = 0;          ///< On either side of the room, which nothing else uses.
+    bool is_compared = true;
+};
+
+/// Memory that a body may use only through a span that it is given: a slot buffer or a binding.
+struct reserved_range {
+    address_range memory{};
+    const std::string* name = nullptr;
+    std::size_t element_bytes = 1;
+    std::size_t item_bytes = 0;
+    bool is_slot = false;
+    int group = 0; ///< The same for a buffer in all slots, of which one finding is enough.
+};
+
+/// A range that a task with no order to the inspected one declares that it writes.
+struct declared_write {
+    address_range memory{};
+    const party* by = nullptr;
+};
+
+struct inspected_call {
+    party who{};
+    std::optional<stream_ref> stream{}; ///< None for a body that works on the host.
+    std::size_t first_item = 0;
+    bool may_set_up = false; ///< It is the first in its slot, and may create what later ones keep.
+    std::vector<declared_span> spans{};
+    std::vector<address_range> watched{};          ///< Compared besides what it points at.
+    std::vector<address_range> watched_if_blind{}; ///< Likewise, if its pointers cannot be read.
+    std::vector<declared_write> unordered_writes{};
+};
+
+/// What memory holds before a body writes it, so that the write shows. Neighbouring buffers differ,
+/// so a copy shows too, and as a float or a double it is of moderate size, so a sum does.
+inline int filler_byte(int buffer) noexcept { return 0x3e + buffer % 5; }
+
+} // namespace SLUICE_NAMESPACE::detail
