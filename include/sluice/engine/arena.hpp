@@ -13,6 +13,8 @@ namespace SLUICE_NAMESPACE::detail {
 /// nothing. When `guarded`, each region has guard bytes right before and after it.
 class arena {
 public:
+    static constexpr std::size_t guard_bytes = 256;
+
     arena() = default;
     /// Its memory comes from `allocator`, unless that is null.
     arena(memory_kind kind, bool guarded, shared_allocator allocator = {}) noexcept
@@ -95,7 +97,6 @@ public:
 
 private:
     static constexpr std::size_t alignment = 256;
-    static constexpr std::size_t guard_bytes = 256;
     static constexpr unsigned char guard_byte = 0xa5;
 
     struct region {
