@@ -12,6 +12,6 @@ endif()
 target_compile_options(sluice::hip INTERFACE
   "SHELL:-include \"${CMAKE_CURRENT_LIST_DIR}/${first_header}\"")
 
-# They are about CUDA's contexts, NVTX or CCCL.
+# They are about CUDA's contexts, NVTX, CCCL or conversions, or the audit.
 set(SLUICE_TESTS_NOT_FOR_HIP
-    "/(context|(confinement|nvtx|algorithms|cccl[a-z_]*|mdspan)_gpu)_test\\.cu$")
+    "/(context|(confinement|nvtx|algorithms|cccl[a-z_]*|mdspan|conversions)_gpu)_test\\.cu$|/audit[^/]*(/[^/]+|\\.cu)$")

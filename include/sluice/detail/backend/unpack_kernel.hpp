@@ -29,7 +29,7 @@ status launch_unpack(stream_handle on, const unpack_table& table) {
     return launch_each(on, table.bytes / sizeof(Word), restore);
 }
 
-#elif defined(__CUDACC__)
+#elif defined(SLUICE_DETAIL_GPU_COMPILER)
 
 template <class>
 inline constexpr bool can_unpack = true;
@@ -77,9 +77,9 @@ status launch_unpack(stream_handle on, const unpack_table& table) {
     constexpr unsigned most_blocks = 64;
     const unsigned blocks = (table.bytes - 1) / packed_block_bytes + 1;
     void* arguments[] = {const_cast<unpack_table*>(&table)};
-    return returned(cudaLaunchKernel(reinterpret_cast<const void*>(&unpack_blocks<Word>),
-                                     dim3(blocks < most_blocks ? blocks : most_blocks),
-                                     dim3(unpack_threads), arguments, 0, on));
+    return returned(SLUICE_DETAIL_GPU(LaunchKernel)(
+        reinterpret_cast<const void*>(&unpack_blocks<Word>),
+        dim3(blocks < most_blocks ? blocks : most_blocks), dim3(unpack_threads), arguments, 0, on));
 }
 
 #else
