@@ -90,7 +90,7 @@ class Rooms(unittest.TestCase):
 
     def test_one_header_knows_the_compiler(self) -> None:
         spellings = r"__attribute__|\b(gnu|clang|msvc)::|__PRETTY_FUNCTION__|_MSC_VER|__linux__"
-        self.assert_only_in(spellings, "detail/portability.hpp")
+        self.assert_only_in(spellings, "detail/portability.hpp", "detail/os/vectors.hpp")
         self.assert_only_in(r"__builtin_", "detail/portability.hpp", "detail/os/")
 
     def test_the_inline_namespace_carries_the_version(self) -> None:

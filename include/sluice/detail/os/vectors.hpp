@@ -5,6 +5,11 @@
 
 #include <sluice/detail/os/streaming_copy.hpp>
 
+// MSVC has no vector types, so these stand here and not in portability.hpp. A loop's parts must be
+// inlined to be compiled for the instruction set that it runs with.
+#define SLUICE_DETAIL_ALWAYS_INLINE [[gnu::always_inline]]
+#define SLUICE_DETAIL_CONVERT_LANES __builtin_convertvector
+
 namespace SLUICE_NAMESPACE::detail {
 
 /// Each includes those before it.

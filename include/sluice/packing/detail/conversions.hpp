@@ -30,9 +30,9 @@ struct conversion<From, To> {
     static constexpr bool may_not_fit = std::integral<From>;
 
     template <std::size_t Lanes>
-    [[gnu::always_inline]] static void convert(const vector_of<from, Lanes>& given,
-                                               vector_of<to, Lanes>& made) noexcept {
-        made = __builtin_convertvector(given, vector_of<to, Lanes>);
+    SLUICE_DETAIL_ALWAYS_INLINE static void convert(const vector_of<from, Lanes>& given,
+                                                    vector_of<to, Lanes>& made) noexcept {
+        made = SLUICE_DETAIL_CONVERT_LANES(given, vector_of<to, Lanes>);
     }
 };
 
@@ -64,12 +64,12 @@ template <>
 struct conversion<float, api::bfloat16>
     : narrow_float_conversion<std::uint32_t, std::uint16_t, false> {
     template <std::size_t Lanes>
-    [[gnu::always_inline]] static void convert(const words<Lanes>& bits,
-                                               vector_of<to, Lanes>& made) noexcept {
+    SLUICE_DETAIL_ALWAYS_INLINE static void convert(const words<Lanes>& bits,
+                                                    vector_of<to, Lanes>& made) noexcept {
         const auto rounded = (sizes<Lanes>)(bits + 0x7fff + (bits >> 16 & 1));
         const auto whole =
             (words<Lanes>)(((sizes<Lanes>)bits & nan) > infinity ? sizes<Lanes>{} + nan : rounded);
-        made = __builtin_convertvector(whole >> 16, vector_of<to, Lanes>);
+        made = SLUICE_DETAIL_CONVERT_LANES(whole >> 16, vector_of<to, Lanes>);
     }
 };
 
@@ -77,17 +77,17 @@ template <>
 struct conversion<api::bfloat16, float>
     : narrow_float_conversion<std::uint16_t, std::uint32_t, false> {
     template <std::size_t Lanes>
-    [[gnu::always_inline]] static void convert(const vector_of<from, Lanes>& bits,
-                                               words<Lanes>& made) noexcept {
-        made = __builtin_convertvector(bits, words<Lanes>) << 16;
+    SLUICE_DETAIL_ALWAYS_INLINE static void convert(const vector_of<from, Lanes>& bits,
+                                                    words<Lanes>& made) noexcept {
+        made = SLUICE_DETAIL_CONVERT_LANES(bits, words<Lanes>) << 16;
     }
 };
 
 template <>
 struct conversion<float, api::half> : narrow_float_conversion<std::uint32_t, std::uint16_t, true> {
     template <std::size_t Lanes>
-    [[gnu::always_inline]] static void convert(const words<Lanes>& bits,
-                                               vector_of<to, Lanes>& made) noexcept {
+    SLUICE_DETAIL_ALWAYS_INLINE static void convert(const words<Lanes>& bits,
+                                                    vector_of<to, Lanes>& made) noexcept {
         const sizes<Lanes> size = (sizes<Lanes>)bits & nan;
         const sizes<Lanes> normal = (size - bias_difference + 0xfff + (size >> 13 & 1)) >> 13;
         // Beside 0.5, a float's last bit is worth the least half, so the addition rounds.
@@ -97,16 +97,16 @@ struct conversion<float, api::half> : narrow_float_conversion<std::uint32_t, std
         half = size < least_normal_half ? subnormal : half;
         half |= (sizes<Lanes>)(bits >> 16 & 0x8000);
         half = size > infinity ? sizes<Lanes>{} + (nan >> 16) : half;
-        made = __builtin_convertvector(half, vector_of<to, Lanes>);
+        made = SLUICE_DETAIL_CONVERT_LANES(half, vector_of<to, Lanes>);
     }
 };
 
 template <>
 struct conversion<api::half, float> : narrow_float_conversion<std::uint16_t, std::uint32_t, true> {
     template <std::size_t Lanes>
-    [[gnu::always_inline]] static void convert(const vector_of<from, Lanes>& half,
-                                               words<Lanes>& made) noexcept {
-        const words<Lanes> bits = __builtin_convertvector(half, words<Lanes>);
+    SLUICE_DETAIL_ALWAYS_INLINE static void convert(const vector_of<from, Lanes>& half,
+                                                    words<Lanes>& made) noexcept {
+        const words<Lanes> bits = SLUICE_DETAIL_CONVERT_LANES(half, words<Lanes>);
         const auto size = (sizes<Lanes>)(bits & 0x7fff);
         const auto subnormal =
             (sizes<Lanes>)((floats<Lanes>)((size << 13) + least_normal_half) - 0x1p-14F);

@@ -35,7 +35,7 @@ struct convert_loop {
     }
 
     template <class Vectors>
-    [[gnu::always_inline]] void run() {
+    SLUICE_DETAIL_ALWAYS_INLINE void run() {
         constexpr std::size_t lanes = Vectors::bytes / std::max(sizeof(source), sizeof(target));
         const auto address = reinterpret_cast<std::uintptr_t>(to);
         const bool past_cache = streams && address % sizeof(target) == 0;
@@ -80,7 +80,7 @@ private:
                                                                std::numeric_limits<target>::digits);
 
     template <std::size_t Lanes>
-    [[gnu::always_inline]] static void
+    SLUICE_DETAIL_ALWAYS_INLINE static void
     convert(const vector_of<source, Lanes>& given, vector_of<target, Lanes>& made,
             [[maybe_unused]] vector_of<bits, Lanes>& seen) noexcept {
         Conversion::template convert<Lanes>(given, made);
@@ -88,8 +88,8 @@ private:
     }
 
     template <std::size_t Lanes>
-    [[gnu::always_inline]] void convert_few(std::size_t first, std::size_t end,
-                                            vector_of<bits, Lanes>& seen) const noexcept {
+    SLUICE_DETAIL_ALWAYS_INLINE void convert_few(std::size_t first, std::size_t end,
+                                                 vector_of<bits, Lanes>& seen) const noexcept {
         if (first == end) return;
         vector_of<source, Lanes> given{};
         vector_of<target, Lanes> made;

@@ -24,7 +24,7 @@ struct pack_loop {
     store_kind stores;
 
     template <class Vectors>
-    [[gnu::always_inline]] void run() const {
+    SLUICE_DETAIL_ALWAYS_INLINE void run() const {
         const bool streams = stores != store_kind::ordinary;
         std::size_t copied = 0; // Neighbours that do not pack are copied together.
         for (std::size_t done = 0; done < bytes; done += packed_block_bytes) {
@@ -64,7 +64,7 @@ private:
 
     /// `count` of the block's bytes are data. One that does not pack is left to the caller.
     template <class Vectors>
-    [[gnu::always_inline]] static block_header pack(const block& own, std::size_t count) {
+    SLUICE_DETAIL_ALWAYS_INLINE static block_header pack(const block& own, std::size_t count) {
         // Its start gives random data away, which then costs a plain copy and no more.
         block_header header = measure<Vectors>(own, step);
         if (header.bits <= most_bits) header = measure<Vectors>(own, own.bytes);
@@ -88,7 +88,7 @@ private:
     /// Takes the values as signed distances from the first. That serves signed and unsigned types
     /// alike, and is exact for any range that saves a bit.
     template <class Vectors>
-    [[gnu::always_inline]] static block_header measure(const block& own, std::size_t count) {
+    SLUICE_DETAIL_ALWAYS_INLINE static block_header measure(const block& own, std::size_t count) {
         using distance = std::make_signed_t<Word>;
         using words = vector_of<Word, Vectors::bytes / sizeof(Word)>;
         using distances = vector_of<distance, Vectors::bytes / sizeof(Word)>;
@@ -124,7 +124,7 @@ private:
     }
 
     template <class Vectors>
-    [[gnu::always_inline]] static void encode(block own, const block_header& header) {
+    SLUICE_DETAIL_ALWAYS_INLINE static void encode(block own, const block_header& header) {
         using words = vector_of<Word, Vectors::bytes / sizeof(Word)>;
         const auto least = static_cast<Word>(header.least);
         const unsigned bits = header.bits;
@@ -148,8 +148,8 @@ private:
     /// The same bits in half the instructions, where a few `Rows` fill a word exactly. The shifts
     /// are then constants, and the least value is taken off once a word.
     template <class Vectors, std::size_t... Rows>
-    [[gnu::always_inline]] static void encode_evenly(block own, const block_header& header,
-                                                     std::index_sequence<Rows...>) {
+    SLUICE_DETAIL_ALWAYS_INLINE static void encode_evenly(block own, const block_header& header,
+                                                          std::index_sequence<Rows...>) {
         using words = vector_of<Word, Vectors::bytes / sizeof(Word)>;
         constexpr unsigned bits = word_bits / sizeof...(Rows);
         // Through memory: g++ would build a vector of equal lanes anew in each round.
@@ -164,7 +164,7 @@ private:
     }
 
     template <std::size_t Number, unsigned Bits, class Row>
-    [[gnu::always_inline]] static void add_row(Row& sum, const block& own, std::size_t at) {
+    SLUICE_DETAIL_ALWAYS_INLINE static void add_row(Row& sum, const block& own, std::size_t at) {
         if (Number * sizeof(Row) % step == 0) prefetch(own.from, own.next + (own.bytes + at) / 2);
         Row row;
         std::memcpy(&row, own.from + at, sizeof row);
@@ -172,7 +172,7 @@ private:
     }
 
     template <class Vectors, class Row>
-    [[gnu::always_inline]] static void store(block& own, const Row& row) {
+    SLUICE_DETAIL_ALWAYS_INLINE static void store(block& own, const Row& row) {
         if (own.streams)
             Vectors::stream(own.to, row);
         else
