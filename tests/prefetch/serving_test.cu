@@ -52,6 +52,7 @@ TEST(Serving, EachThreadsRequestsStayWholeAndStandWhereSubmitSays) {
         std::jthread clients([&] {
             {
                 std::vector<std::jthread> threads;
+                threads.reserve(4);
                 for (std::vector<request>& own : requests)
                     threads.emplace_back([&] {
                         for (request& each : own) {
@@ -86,6 +87,7 @@ TEST(Serving, PlainPushesStayWholeToo) {
     std::jthread clients([&] {
         {
             std::vector<std::jthread> threads;
+            threads.reserve(4);
             for (word thread = 0; thread < 4; ++thread)
                 threads.emplace_back([&, thread] {
                     for (int i = 0; i < 5; ++i) feed.push(words(50, thread));

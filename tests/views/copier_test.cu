@@ -42,6 +42,7 @@ TEST(Copier, ThreadsShareOneOnTheirOwnStreams) {
     const delays delayed(5);
     const sluice::copier copier;
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (unsigned thread = 0; thread < 4; ++thread)
         threads.emplace_back([&, thread] {
             const sluice::stream stream;

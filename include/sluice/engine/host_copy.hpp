@@ -34,7 +34,8 @@ inline void copy_short_rows(const piece& rows, char* slot, direction way, store_
         char* const row = rows.row(number);
         std::memcpy(way == direction::inward ? packed : row,
                     way == direction::inward ? row : packed, bytes);
-        if ((filled += bytes) < collected_at_once || !collects) continue;
+        filled += bytes;
+        if (filled < collected_at_once || !collects) continue;
         streaming_copy(stores, slot, collected, filled);
         slot += std::exchange(filled, 0);
     }

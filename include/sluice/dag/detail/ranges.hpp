@@ -5,6 +5,7 @@
 #include <sluice/dag/detail/spec.hpp>
 #include <sluice/detail/support/text.hpp>
 #include <sluice/resource/detail/range.hpp>
+#include <sluice/resource/detail/require.hpp>
 #include <sluice/resource/error.hpp>
 
 namespace SLUICE_NAMESPACE::detail {

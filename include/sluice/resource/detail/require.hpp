@@ -59,7 +59,7 @@ SLUICE_DETAIL_PRINTF(2, 3)
 template <class Owner>
 Owner& unless_moved(Owner& owner, const char* what) {
     if (!owner) refuse(what, "this object has been moved from");
-    return owner;
+    return owner; // NOLINT(bugprone-return-const-ref-from-parameter): it is a member.
 }
 
 /// `count * size`. The limit leaves room to add and align such sizes without further checks.

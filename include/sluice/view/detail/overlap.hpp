@@ -151,7 +151,8 @@ inline bool coincide(const view& first, const view& second, std::size_t bytes) {
                        : nullptr;
         }
         void skip(std::size_t count) noexcept {
-            if ((offset += count) != at->bytes()) return;
+            offset += count;
+            if (offset != at->bytes()) return;
             ++at;
             offset = 0;
         }

@@ -108,7 +108,7 @@ private:
             std::make_shared<memory_view>(memory, data.size, locate(memory, data.size));
         range->bounds = data.bounds;
         using maker = callback<view_ptr(view_context&)>;
-        return std::make_shared<maker>(maker([range](view_context&) { return range; }));
+        return std::make_shared<maker>(maker([range](view_context&) { return view_ptr(range); }));
     }
 
     // What the user set stays: a chunk may be a minibatch, or have scratch memory sized for it.
