@@ -2,6 +2,12 @@
 
 // Checks what stages and tasks do against what they declare. sluice.hpp leaves it out.
 
+#include <sluice/detail/prologue.hpp>
+#if defined(SLUICE_DETAIL_CAN_COMPILE)
+
 #include <sluice/audit/audit.hpp>
 #include <sluice/dag.hpp>
 #include <sluice/pipeline.hpp>
+
+#endif
+#include <sluice/detail/epilogue.hpp>

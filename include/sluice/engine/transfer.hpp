@@ -62,7 +62,10 @@ private:
     std::size_t own_part_bytes() const noexcept {
         // Packing writes little, so it gets further in that time.
         if (headers != nullptr && bytes >= 2 * mib) return 2 * part_bytes;
-        return headers != nullptr ? part_bytes : part_bytes - part_bytes % data->unit;
+        if (headers != nullptr) return part_bytes;
+        // Nothing reads ahead for a direct read, and a disk is fast only with long ones.
+        const std::size_t most = data->reads_disk ? mib : part_bytes;
+        return most - most % data->unit;
     }
 
     std::size_t filled_bytes() const noexcept {

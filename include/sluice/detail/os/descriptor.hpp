@@ -170,11 +170,11 @@ public:
             throw file_failure("close", errno);
     }
 
+    bool is_direct() const noexcept { return (fcntl(number_, F_GETFL) & O_DIRECT) != 0; }
+
 private:
     /// What O_DIRECT asks of addresses, offsets and lengths, at most.
     static constexpr std::size_t block_bytes = 4 * kib;
-
-    bool is_direct() const noexcept { return (fcntl(number_, F_GETFL) & O_DIRECT) != 0; }
 
     /// Reads some bytes by way of whole blocks, and none only at the end.
     std::size_t read_unaligned(char* to, std::size_t offset, std::size_t bytes) const {

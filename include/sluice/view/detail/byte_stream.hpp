@@ -40,6 +40,7 @@ public:
     }
 
     // Of a file.
+    virtual bool is_direct() const { return false; }
     virtual file_place place() const { return {}; }
     virtual std::string name() const { return {}; }
     virtual void seek(std::size_t /*position*/) const {}

@@ -65,6 +65,7 @@ public:
 
     file_place place() const override { return place_for(descriptor::mode::reading); }
     std::string name() const override { return path; }
+    bool is_direct() const override { return file.is_direct(); }
 
     void read_at(char* to, std::size_t position, std::size_t bytes) const override {
         attempt([&] { file.read_at(to, position, bytes); });

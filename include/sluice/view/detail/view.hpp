@@ -58,6 +58,7 @@ public:
     bool has_pinned = false;
     bool has_device = false;
     bool has_indices = false;
+    bool reads_disk = false;   ///< Some piece is of a file that is read past the page cache.
     bool is_computed = false;  ///< The host makes its pieces from the user's memory.
     std::size_t stretches = 1; ///< About how many copies a copy engine would need.
     copy_kernel kernel{};      ///< Absent if the view was made in a file that cannot launch one.
@@ -83,6 +84,7 @@ protected:
         has_pinned = has_pinned || part.has_pinned;
         has_device = has_device || part.has_device;
         has_indices = has_indices || part.has_indices;
+        reads_disk = reads_disk || part.reads_disk;
         is_computed = is_computed || part.is_computed;
         if (kernel.launch == nullptr) kernel = part.kernel;
         if (!packing) packing = part.packing;

@@ -276,6 +276,7 @@ private:
         for (const tag_spec& tag : spec_.tags) problem.has_cut = problem.has_cut || tag.cut;
         std::size_t in = 0;
         std::size_t out = 0;
+        std::size_t widest_packed = 0;
         for (int index = 0; index < spec_.tags.size(); ++index) {
             const tag_spec& tag = spec_.tags[index];
             if (!tag.is_chunked()) continue;
@@ -289,14 +290,18 @@ private:
                                        return step.what == what && step.subject == index;
                                    });
             };
-            if (tag.copied_in || has(operation::to_device)) in += bytes;
+            // Each packed input costs a launch a chunk, so each gets a whole chunk's bytes.
+            if (has(operation::pack))
+                widest_packed = std::max(widest_packed, bytes);
+            else if (tag.copied_in || has(operation::to_device))
+                in += bytes;
             if (tag.copied_out || has(operation::to_host)) out += bytes;
             if (routed != nullptr && (routed->used[buffer_of(index, part::device)] ||
                                       routed->used[buffer_of(index, part::host)]))
                 problem.slot_bytes += std::max<std::size_t>(1, bytes);
             problem.halo_items = std::max(problem.halo_items, tag.halo_items());
         }
-        problem.link_bytes = std::max({std::size_t{1}, in, out});
+        problem.link_bytes = std::max({std::size_t{1}, in + widest_packed, out});
         problem.through_host =
             routed != nullptr && (routed->has_staging() || routed->host_stages != 0 ||
                                   routed->read_step != none || routed->sinks != 0);

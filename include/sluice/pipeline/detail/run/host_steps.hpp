@@ -81,8 +81,7 @@ public:
             next.what.bytes = next.copy.slot != nullptr ? next.copy.bytes : 0;
             parts = next.copy.parts();
             next.method = inward ? core_.staging.inward() : core_.staging.outward();
-            // Rounds of unequal chunks cannot be compared.
-            if (step == run_.routed.last_staging_step && !run_.bindings.each)
+            if (step == run_.routed.last_staging_step)
                 core_.staging.note_chunk(chunk.number, chunk.items_before, now());
             if (routed.what == operation::pack && next.copy.slot == nullptr) return next.skip();
         }
