@@ -25,8 +25,8 @@ using floats = std::vector<float>;
 
 constexpr std::size_t features = sluice::uses_gpu ? 256 : 16, neurons = 2 * features, classes = 8;
 constexpr std::size_t callers = 12, requests_each = sluice::uses_gpu ? 1000 : 25, most_rows = 32;
-constexpr std::size_t batch_rows = 64;
-constexpr std::chrono::microseconds deadline(200);
+constexpr std::size_t batch_rows = 128;
+constexpr std::chrono::microseconds deadline(500);
 
 /// y = tanh(xW), for rows of `inputs` and `outputs` numbers.
 void dense(sluice::stream_ref stream, const float* x, const float* w, device_span<float> y,

@@ -41,6 +41,7 @@ class Ctags(unittest.TestCase):
             for header in HEADERS
             for _, text in namespaces_of(header)
             for name in TYPE.findall(text) + FUNCTION.findall(text)
+            if not name.startswith("SLUICE_")
         }
         self.assertIn("include/sluice/pipeline/pipeline.hpp pipeline", wanted)
         self.assertIn("include/sluice/resource/copy.hpp copy", wanted)

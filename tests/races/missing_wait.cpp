@@ -48,7 +48,8 @@ int remove_wait(routed_plan& routed, int which) {
 void prefetch_without(std::string_view which) {
     const std::shared_ptr<core> built = three_steps();
     sluice::pipeline<sluice::inputs<samples>, sluice::outputs<levels>> pipeline(built);
-    const sluice::pinned_buffer<int> in(64 * 20);
+    sluice::pinned_buffer<int> in(64 * 20);
+    std::fill(in.begin(), in.end(), 21);
     sluice::device_buffer<int> kept(64);
     const sluice::stream stream;
     const auto consume = [&] {

@@ -103,7 +103,11 @@ TEST(Error, CarriesCodeOperationAndCallSite) {
 }
 
 TEST(Error, SaysWhatToDoAboutNoGpuAndAnOldDriver) {
+#if defined(SLUICE_HIP_BACKEND)
+    EXPECT_ERROR("check rocminfo", sluice::throw_if_failed(100));
+#else
     EXPECT_ERROR("check nvidia-smi", sluice::throw_if_failed(100));
+#endif
     EXPECT_ERROR("install a newer driver", sluice::throw_if_failed(35));
 }
 

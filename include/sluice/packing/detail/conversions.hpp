@@ -89,7 +89,10 @@ struct conversion<float, api::half> : narrow_float_conversion<std::uint32_t, std
     SLUICE_DETAIL_ALWAYS_INLINE static void convert(const words<Lanes>& bits,
                                                     vector_of<to, Lanes>& made) noexcept {
         const sizes<Lanes> size = (sizes<Lanes>)bits & nan;
-        const sizes<Lanes> normal = (size - bias_difference + 0xfff + (size >> 13 & 1)) >> 13;
+        // Unsigned, since a compiler may add the terms in any order.
+        const words<Lanes> rounded =
+            (words<Lanes>)(size - bias_difference) + 0xfff + (bits >> 13 & 1);
+        const sizes<Lanes> normal = (sizes<Lanes>)rounded >> 13;
         // Beside 0.5, a float's last bit is worth the least half, so the addition rounds.
         const sizes<Lanes> subnormal = (sizes<Lanes>)((floats<Lanes>)size + 0.5F) & 0xffff;
         const sizes<Lanes> largest = sizes<Lanes>{} + half_infinity;
