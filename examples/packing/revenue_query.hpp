@@ -26,7 +26,8 @@ inline void add_revenue(sluice::chunk c, sluice::device_span<const std::int32_t>
                         sluice::device_span<unsigned long long> sum) {
     sluice::for_each(c.stream, dates.size(), [=] SLUICE_HOST_DEVICE(std::size_t i) {
         if (is_selected(dates[i], discounts[i], quantities[i]))
-            sluice::atomic_add(sum[0], static_cast<unsigned long long>(prices[i] * discounts[i]));
+            sluice::atomic_add(sum[0], static_cast<unsigned long long>(prices[i]) *
+                                           static_cast<unsigned long long>(discounts[i]));
     });
 }
 

@@ -6,7 +6,7 @@
 
 namespace conversions_gpu_test {
 
-using namespace samples;
+using namespace packing_samples;
 
 __device__ void convert(float x, __nv_bfloat16& made) { made = __float2bfloat16_rn(x); }
 __device__ void convert(float x, __half& made) { made = __float2half_rn(x); }

@@ -8,7 +8,7 @@
 
 namespace conversions_test {
 
-using namespace samples;
+using namespace packing_samples;
 using sluice::detail::conversion, sluice::detail::convert_range;
 
 /// Expects all ways to convert `given` to `expected`, from any alignment, up to `first_misfit`.

@@ -7,7 +7,7 @@
 
 namespace converted_test {
 
-using namespace samples;
+using namespace packing_samples;
 using sluice::from, sluice::to, sluice::converted;
 using wide = std::vector<std::int64_t>;
 using narrow = std::vector<std::int32_t>;

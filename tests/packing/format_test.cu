@@ -6,7 +6,7 @@
 
 namespace format_test {
 
-using namespace samples;
+using namespace packing_samples;
 using sluice::detail::block_header, sluice::detail::packed_block_bytes;
 
 template <class T>

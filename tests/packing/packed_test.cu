@@ -10,7 +10,7 @@
 
 namespace packed_test {
 
-using namespace samples;
+using namespace packing_samples;
 using sluice::device_span, sluice::reads, sluice::writes;
 using sluice::from, sluice::to, sluice::packed, support::mentions;
 using numbers = std::vector<std::int64_t>;

@@ -31,7 +31,7 @@ using __nv_bfloat16 = sluice::detail::api::bfloat16; // NOLINT(bugprone-reserved
 #include <cuda_fp16.h>
 #endif
 
-namespace samples {
+namespace packing_samples {
 
 using sluice::detail::instruction_set, sluice::detail::store_kind;
 
@@ -82,4 +82,4 @@ auto echo(const sluice::options& options = {}) {
         .build(options);
 }
 
-} // namespace samples
+} // namespace packing_samples
