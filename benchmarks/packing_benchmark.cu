@@ -133,7 +133,9 @@ void packed_ids(benchmark::State& state) {
     const std::span pinned(reinterpret_cast<std::int64_t*>(pinned_link::get().pinned.get()),
                            ids.size());
     std::ranges::copy(ids, pinned.begin());
-    const std::uint64_t expected = std::accumulate(ids.begin(), ids.end(), std::uint64_t{0});
+    const std::uint64_t expected = std::accumulate(
+        ids.begin(), ids.end(), std::uint64_t{0},
+        [](std::uint64_t sum, std::int64_t id) { return sum + static_cast<std::uint64_t>(id); });
     plain::host_reader reader(ids);
     std::uint64_t sum = 0;
     uploads up(ids);
