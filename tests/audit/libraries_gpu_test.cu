@@ -78,6 +78,7 @@ TEST(AuditOnGpu, FindsScratchFromAPoolAndLeavesItsNeighboursAlone) {
     const sluice::memory_pool pool;
     const sluice::stream stream;
     std::vector<sluice::device_buffer<int>> by_slot;
+    by_slot.reserve(2);
     for (int slot = 0; slot < 2; ++slot) by_slot.emplace_back(stream, chunk_items, pool);
     stream.sync();
 
