@@ -8,7 +8,7 @@ namespace SLUICE_NAMESPACE {
 /// For `file_source`. Fields are only ever appended.
 struct file_options {
     /// Reads past the page cache, at any offset and length, unless the file system refuses that.
-    /// It is faster for a large file that is not cached, and slower for one that is.
+    /// It may be faster for a large file that is not cached, and is slower for one that is.
     bool direct = false;
 };
 
