@@ -80,7 +80,7 @@ private:
         ~staged_copy() {
             for (std::size_t i = ended_; i < begun_; ++i)
                 for (backoff idle; at(i).staging != nullptr && !at(i).is_done();)
-                    wait(idle, engine_.changes_->epoch(), true);
+                    wait(idle, engine_.changes_->epoch());
             if (ended_ != begun_) drain(on_);
             for (; ended_ < begun_; ++ended_) engine_.slots_.release(at(ended_).held, false);
         }
@@ -91,7 +91,7 @@ private:
                 if (enqueue_next() || begin_next() || stage_out_next() || end_next())
                     idle.reset();
                 else
-                    wait(idle, seen, true);
+                    wait(idle, seen);
             }
             return spared_;
         }
@@ -115,11 +115,11 @@ private:
             return !choosing_ ? own_chooser_ : writes_host_ ? engine_.outward_ : engine_.inward_;
         }
 
-        void wait(backoff& idle, std::uint32_t seen, bool polls_device) {
+        void wait(backoff& idle, std::uint32_t seen) {
             if (threads_ && threads_->help())
                 idle.reset();
             else
-                idle.wait(*engine_.changes_, seen, polls_device);
+                idle.wait(*engine_.changes_, seen, true);
         }
 
         staged_stretch stretch_of(const view& data, direction way, char* slot) const noexcept {
