@@ -1,4 +1,4 @@
-// The code of the manual's pages on a first pipeline, porting and resources.
+// The code of the manual's pages on a first pipeline, feeds, testing and resources.
 
 #include <support/testing.hpp>
 
@@ -41,6 +41,20 @@ TEST(Manual, AFirstPipeline) {
     const sluice::options best =
         pipeline.tune(from<points>(xyz), from<weights>(w), to<scores>(result));
     EXPECT_TRUE(make_scorer(best).options() == best);
+}
+
+TEST(Manual, AFeed) {
+    const std::vector<float> xyz{1, 2, 3, 4, 5, 6}, w{1, 10, 100};
+    std::vector<float> result;
+    scorer pipeline = make_scorer({.chunk_items = 64});
+
+    sluice::feed<float, float> feed = pipeline.start_feed<points, scores>(from<weights>(w));
+    feed.push(xyz);
+    feed.flush(); // Two points do not fill a chunk.
+    feed.take([&](std::span<const float> chunk) { result.assign(chunk.begin(), chunk.end()); });
+    feed.close();
+
+    EXPECT_EQ(result, (std::vector<float>{321, 654}));
 }
 
 void scale_twice(const std::vector<float>& input, std::vector<float>& output) {

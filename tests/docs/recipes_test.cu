@@ -1,4 +1,4 @@
-// The recipes of docs/recipes.md that no example program covers.
+// The code of docs/shapes.md and docs/running.md that no example program covers.
 
 #include <sluice/io.hpp>
 #include <sluice/pipeline.hpp>

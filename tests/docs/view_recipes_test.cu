@@ -1,7 +1,8 @@
-// The recipes of docs/views.md and docs/prefetch.md that no example program covers.
+// The manual's code for views, the copier, prefetch and feeds that no example program covers.
 
 #include <sluice/copier.hpp>
 #include <sluice/io.hpp>
+#include <sluice/packing.hpp>
 #include <sluice/pipeline.hpp>
 
 #include <support/files.hpp>
@@ -53,6 +54,18 @@ TEST(ViewRecipes, Copier) {
     copier.copy(stream, device, output);
 
     EXPECT_EQ(output, input);
+}
+
+TEST(ViewRecipes, CopierToAPointer) {
+    const sluice::stream stream;
+    const sluice::copier copier;
+    const ints input = {1, 2, 3};
+    sluice::device_buffer<int> device(input.size());
+    int* const device_pointer = device.data();
+
+    copier.copy(stream, input, std::span(device_pointer, input.size()));
+
+    EXPECT_EQ(read_back(stream, device), input);
 }
 
 TEST(ViewRecipes, Lists) {
@@ -134,6 +147,28 @@ TEST(PrefetchRecipes, Passes) {
     while (const auto batch = batches.next(stream)) use(batch.pass(), batch.get<levels>());
 
     EXPECT_EQ(seen, std::vector<ints>(3, {2, 4, 6}));
+}
+
+TEST(PrefetchRecipes, PackedRowsFromASource) {
+    constexpr std::size_t length = 4096;
+    const ints ids = support::noise<int>(8 * length, 1, 1000);
+    ints output(ids.size());
+    auto pipeline = sluice::make_pipeline()
+                        .copy_in<samples>()
+                        .copy_out<samples>()
+                        .width<samples>(length)
+                        .build();
+    auto sampler = [left = 8](std::span<int> room) mutable -> std::size_t {
+        if (left == 0) return 0;
+        room[0] = --left;
+        return 1;
+    };
+
+    const auto shuffled = from<samples>(sluice::indexed(sluice::packed(ids), sampler, length));
+    const sluice::run_report report = pipeline.run(shuffled, to<samples>(output));
+
+    EXPECT_TRUE(std::equal(ids.end() - length, ids.end(), output.begin()));
+    EXPECT_LT(report.link_bytes_in, report.link_bytes_out / 2);
 }
 
 TEST(PrefetchRecipes, Stop) {
