@@ -25,8 +25,9 @@ public:
     /// device memory are used when the stream gets there: sluice's own buffers are kept alive until
     /// then, and other memory is yours to keep.
     ///
-    /// It waits for no stream but `on`, and not for that in an upload that fits the free slots.
-    /// Between pinned and device memory, ranges and `joined` never wait, and can be captured.
+    /// The call may wait for `on`, but for no other stream. An upload that fits the free slots does
+    /// not wait. Nor does a copy of ranges or `joined` lists between pinned and device memory,
+    /// which can also be captured.
     /// @throws error, before anything is written, if the lengths differ, an index or window is out
     /// of range, `to` overlaps itself or `from`, or `on` is captured and the copy cannot be. Also
     /// if a file or the device fails.

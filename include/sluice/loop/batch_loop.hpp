@@ -48,7 +48,7 @@ public:
 
 #pragma push_macro("emit")
 #undef emit
-        /// The same as `set_token`, for programs in which `emit` is no macro, as it is in Qt's.
+        /// The same as `set_token`. Use that one where `emit` is a macro, as it is under Qt.
         SLUICE_HOST_DEVICE void emit(std::size_t i, const Token& chosen) const {
             set_token(i, chosen);
         }

@@ -31,7 +31,8 @@ detail::input_binding<Tag> from(Range&& range, detail::no_copy_t) {
     return {{.range = detail::bind_range<Tag, false>(range), .no_copy = true}};
 }
 
-/// Binds the input `Tag` to a view: `joined`, `each`, `indexed`, a window of a file, or an mdspan.
+/// Binds the input `Tag` to a view: `joined`, `each`, `indexed`, `packed`, `converted`, a window of
+/// a file, or an mdspan. What it refers to must outlive the run.
 template <detail::memory_tag Tag, detail::typed_view View>
 detail::input_binding<Tag> from(View&& view) {
     return {detail::bind_view<Tag, false>(view)};
@@ -82,8 +83,8 @@ detail::output_binding<Tag> to(Range&& range, detail::no_copy_t) {
     return {{.range = detail::bind_range<Tag, true>(range), .no_copy = true}};
 }
 
-/// Binds the output `Tag` to a view: `joined`, `each`, `indexed` or an mdspan. Its pieces must not
-/// overlap.
+/// Binds the output `Tag` to a view: `joined`, `each`, `indexed`, `converted` or an mdspan. Its
+/// pieces must not overlap, and must outlive the run.
 template <detail::memory_tag Tag, detail::typed_view View>
 detail::output_binding<Tag> to(View&& view) {
     return {detail::bind_view<Tag, true>(view)};
@@ -137,7 +138,7 @@ detail::output_binding<Tag> to(Given&&, Rest&&...) {
 /// number of these.
 inline detail::start_event after(event_ref event) noexcept { return {event.get()}; }
 
-/// Has a run go over its inputs `count` times, with no drain between. Every pass starts a new
+/// Has a run go over its inputs `count` times, with no pause between. Every pass starts a new
 /// chunk, with `chunk::index` 0. States carry on, and halos do not. A run refuses this with a
 /// source, or with a chunked output that is bound to a range.
 constexpr detail::pass_count passes(std::size_t count) noexcept { return {count}; }

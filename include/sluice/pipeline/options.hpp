@@ -41,8 +41,8 @@ enum class flow {
 struct run_report {
     std::size_t items = 0;  ///< The items that it completed.
     std::size_t chunks = 0; ///< The chunks that they were cut into.
-    std::size_t bytes_in =
-        0; ///< Taken from the inputs. After `cancel`, also what callables gave of no whole item.
+    /// Taken from the inputs. After `cancel`, it includes any part of an item that a callable gave.
+    std::size_t bytes_in = 0;
     std::size_t bytes_out = 0; ///< Given to the outputs.
     double seconds = 0;        ///< From its start to its end, on the host.
     bool cancelled = false;    ///< Then only the first `items` were done.

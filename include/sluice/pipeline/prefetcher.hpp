@@ -27,11 +27,12 @@ public:
         return *this;
     }
 
+    /// Gives the slot back. It is filled again after the work that the stream has by now.
     ~prefetched_batch() {
         if (lender_) lender_->give_back(held_.chunk.number, *held_.stream);
     }
 
-    /// Whether it is a batch.
+    /// False if it holds no batch, as after the last chunk.
     explicit operator bool() const noexcept { return lender_ != nullptr; }
 
     /// The chunk's items of `Tag`, for work on the stream that `next` was given. That work may

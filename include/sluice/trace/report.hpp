@@ -43,8 +43,8 @@ struct trace_report {
     bottleneck verdict = bottleneck::idle; ///< What limits the run.
     std::string finding{};                 ///< The verdict in plain words.
     std::string advice{};                  ///< The next thing to try.
-    std::size_t upload_bytes =
-        0; ///< Moved by the uploads: of a packed input, what crossed the link.
+    /// Moved by the uploads. For a packed input, that is what crossed the link.
+    std::size_t upload_bytes = 0;
     std::size_t download_bytes = 0; ///< Moved by the downloads.
 };
 

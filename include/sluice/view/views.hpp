@@ -14,23 +14,28 @@ namespace SLUICE_NAMESPACE {
 inline namespace SLUICE_DETAIL_LAUNCHES {
 
 /// The entries of `list`, end to end. They are contiguous ranges in any mix of memory, or views.
-/// Chunks cross their borders. A temporary that owns its entries is not accepted.
+/// Chunks cross their borders. The result owns nothing, so a temporary that owns its entries is not
+/// accepted. Any thread may make and use it.
 template <detail::view_list List>
 detail::list_view<detail::held<List>, false> joined(List&& list) {
     return {std::forward<List>(list), detail::api::copy_kernel_for<List>()};
 }
 
 /// As `joined`, but each entry is one chunk: `chunk::index` says which, and a body's span has that
-/// entry's length, 0 too. Beside it, every chunked binding is an `each` of as many entries or a
-/// sink. A run refuses it with a halo, a cut or `chunk_items`.
+/// entry's length, which may be 0. Every other buffer of the run must be bound to an `each` of as
+/// many entries or to a sink, or be prefetched. A run refuses it with a halo, a cut or
+/// `chunk_items`.
 template <detail::view_list List>
 detail::list_view<detail::held<List>, true> each(List&& list) {
     return {std::forward<List>(list), detail::api::copy_kernel_for<List>()};
 }
 
-/// Rows of `width` elements of `rows`, a range or a view, in the order of `indices`, a contiguous
-/// range of integers in host memory. An index that is out of range, or that an output has twice, is
-/// refused before anything is written.
+/// Picks rows of `width` elements from `rows`, which is a range or a view. `indices` is a
+/// contiguous range of integers in host memory. `width` does not follow the tag's own. The result
+/// owns nothing, and any thread may make and use it.
+///
+/// A run or a copy throws `error`, before anything is written, if an index is out of range or an
+/// output has one twice.
 template <detail::viewable Rows, detail::lasting_range Indices>
     requires detail::index_type<detail::value_of<Indices>>
 detail::rows_view<detail::held<Rows>, detail::held<Indices>> indexed(Rows&& rows, Indices&& indices,
@@ -41,6 +46,7 @@ detail::rows_view<detail::held<Rows>, detail::held<Indices>> indexed(Rows&& rows
 
 /// For a pipeline's input: the indices come from `source`, which fills the start of a `std::span`
 /// of integers and returns how many it wrote, 0 at the end. An item must be a whole number of rows.
+/// Pass the result straight to `from`: `packed` and `converted` go around `rows`, not around this.
 template <detail::viewable Rows, detail::index_source Source>
 detail::sourced_rows<detail::held<Rows>, detail::held<Source>> indexed(Rows&& rows, Source&& source,
                                                                        std::size_t width = 1) {
