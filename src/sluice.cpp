@@ -5,4 +5,5 @@
 #endif
 
 #include <sluice/copier/detail/implementation.hpp>
+#include <sluice/engine/page_touching.hpp>
 #include <sluice/pipeline/detail/implementation.hpp>

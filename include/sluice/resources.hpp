@@ -20,6 +20,10 @@
 #include <sluice/resource/stream.hpp>
 #include <sluice/resource/throw_if_failed.hpp>
 
+#if defined(SLUICE_DETAIL_DEFINES_ENTRIES)
+#include <sluice/engine/page_touching.hpp>
+#endif
+
 #if defined(SLUICE_HOST_BACKEND)
 #include <sluice/resource/simulation.hpp>
 #endif

@@ -31,7 +31,7 @@ public:
     static std::shared_ptr<thread_pool> shared() {
         struct registry {
             process_mark maker;
-            std::mutex mutex;
+            std::recursive_mutex mutex; // A shared_ptr that cannot be made calls its deleter.
             std::weak_ptr<thread_pool> pool;
         };
         // Never destroyed, since a static pipeline may outlive it. A forked child makes its own.
@@ -43,7 +43,12 @@ public:
         registry& own = *latest.load();
         const std::scoped_lock lock(own.mutex);
         std::shared_ptr<thread_pool> pool = own.pool.lock();
-        if (!pool) own.pool = pool = std::make_shared<thread_pool>();
+        // It ends under the lock, so that the next one's threads do not start beside its own.
+        if (!pool)
+            own.pool = pool = {new thread_pool, [&own](const thread_pool* ended) {
+                                   const std::scoped_lock ending(own.mutex);
+                                   delete ended;
+                               }};
         return pool;
     }
 

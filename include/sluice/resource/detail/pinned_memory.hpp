@@ -8,6 +8,10 @@ namespace SLUICE_NAMESPACE::detail {
 /// From this size on, touching huge pages in parallel and registering them beats the runtime.
 inline constexpr std::size_t least_bytes_in_huge_pages = 4 * mib;
 
+/// Has the staging threads fault the pages in: most of the cost of pinning is clearing pages on one
+/// thread. engine/page_touching.hpp defines it.
+SLUICE_DETAIL_ENTRY void touch_huge_pages(void* start, std::size_t bytes);
+
 struct free_pinned_memory {
     std::size_t huge_bytes = 0; ///< Of the huge pages; 0 if the runtime allocated the memory.
     resource_loan loan{};
@@ -71,6 +75,12 @@ private:
         const std::size_t huge_bytes = round_up(bytes, huge_page_bytes);
         void* const pages = map_huge_pages(huge_bytes);
         if (pages == nullptr) return false;
+        try {
+            touch_huge_pages(pages, huge_bytes);
+        } catch (...) {
+            unmap_huge_pages(pages, huge_bytes);
+            throw;
+        }
         const bool pinned = api::register_host(pages, huge_bytes, false) == status_code::success;
         pinned ? adopt(pages, bytes, alignment, {huge_bytes}) : unmap_huge_pages(pages, huge_bytes);
         return pinned;
