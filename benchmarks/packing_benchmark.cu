@@ -222,19 +222,18 @@ void revenue_query(benchmark::State& state) {
     const plain::pinned_query hand(table);
     const std::size_t chunk = plain::sweep<std::size_t>(
         {mib / 4, mib, 4 * mib, 16 * mib}, 8, [&](std::size_t rows) { hand.by_copies(rows); });
-    auto pipeline = query::build(), large_chunks = query::build({.chunk_items = mib / 2});
+    auto pipeline = query::build();
     unsigned long long found = 0;
     const auto checked = [&](std::string name, auto run) {
         return bench::rival{std::move(name), [&found, run] { found = run(); }, [&] { found = 0; },
                             [&] { return found == expected; }};
     };
 
-    const bench::timings times = race_rates(
-        state,
-        {checked("hand_copies", [&] { return hand.by_copies(chunk); }),
-         checked("hand_mapped", [&] { return hand.mapped(); }),
-         checked("packed_in_large_chunks", [&] { return query::run(large_chunks, table).revenue; }),
-         checked("packed", [&] { return query::run(pipeline, table).revenue; })});
+    const bench::timings times =
+        race_rates(state, {checked("hand_copies", [&] { return hand.by_copies(chunk); }),
+                           checked("hand_mapped", [&] { return hand.mapped(); }),
+
+                           checked("packed", [&] { return query::run(pipeline, table).revenue; })});
     const sluice::run_report report = query::run(pipeline, table).report;
     state.counters["over_copies"] = times.median("hand_copies") / times.median("packed");
     state.counters["shrinks_by"] =

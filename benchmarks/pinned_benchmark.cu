@@ -28,16 +28,15 @@ void by_copies(benchmark::State& state, std::size_t bytes) {
         {"copy_floor", [&] { hand.copy_floor(); }},
         work.rival("sluice", [&] { chained::run(by_default, work); })};
     std::vector<chained::pipeline> by_streams;
-    for (const int streams : {1, 2, 4, 8}) {
-        by_streams.push_back(chained::build(work.steps, {.streams = streams}));
-        rivals.push_back(
-            work.rival("sluice_" + std::to_string(streams) + "_streams",
-                       [&, i = by_streams.size() - 1] { chained::run(by_streams[i], work); }));
-    }
-
-    // The tuner and the mapped route are judged on the balanced workload.
+    // Counts of streams, the tuner and the mapped route are judged on the balanced workload.
     chained::pipeline tuned = chained::build(work.steps, {}, sluice::touches_once);
     if (Kind == workload::balanced) {
+        for (const int streams : {1, 2, 4, 8}) {
+            by_streams.push_back(chained::build(work.steps, {.streams = streams}));
+            rivals.push_back(
+                work.rival("sluice_" + std::to_string(streams) + "_streams",
+                           [&, i = by_streams.size() - 1] { chained::run(by_streams[i], work); }));
+        }
         const sluice::options found = tuned.tune(sluice::from<chained::input>(work.in),
                                                  sluice::to<chained::output>(work.out));
         state.counters["tuned_is_mapped"] = found.route == sluice::route::mapped ? 1 : 0;
