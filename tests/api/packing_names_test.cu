@@ -37,6 +37,10 @@ TEST(PublicNames, Packing) {
     copier.copy(stream, sluice::converted(pixels, brightness), image);
     copier.copy(stream, image, sluice::converted<double>(values));
     EXPECT_EQ(values.back(), 1);
+
+    const auto doubled = [](float value) { return 2.0 * value; };
+    copier.copy(stream, image, sluice::converted<double>(values, doubled));
+    EXPECT_EQ(values.back(), 2);
 }
 
 } // namespace packing_names_test

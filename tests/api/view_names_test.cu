@@ -83,4 +83,41 @@ TEST(PublicNames, Serving) {
     EXPECT_FALSE(feed.take([](std::span<const int>) {}));
 }
 
+struct weights : sluice::buffer<float> {};
+
+TEST(PublicNames, IndicesFromASourceAndViewsOfUnknownLength) {
+    const ints rows{1, 2, 3, 4};
+    int left = 2;
+    const auto backwards = [&](std::span<int> room) -> std::size_t {
+        if (left == 0) return 0;
+        room[0] = --left;
+        return 1;
+    };
+    std::vector<ints> pieces{ints(1), ints(5)};
+    std::size_t written = 0;
+    sluice::make_pipeline().copy_in<values>().width<values>(2).copy_out<values>().build().run(
+        sluice::from<values>(sluice::indexed(rows, backwards, 2)),
+        sluice::to<values>(sluice::joined(pieces), written));
+    EXPECT_EQ(written, 4U);
+    EXPECT_EQ(pieces[1], (ints{4, 1, 2, 0, 0}));
+}
+
+TEST(PublicNames, AFeedOfSeveralTags) {
+    using ins = sluice::inputs<values, weights>;
+    using outs = sluice::outputs<weights, values>;
+    auto pipeline = sluice::make_pipeline()
+                        .copy_in<values>()
+                        .copy_in<weights>()
+                        .copy_out<values>()
+                        .copy_out<weights>()
+                        .build();
+    sluice::feed<ins, outs> feed = pipeline.start_feed<ins, outs>();
+    feed.push(ints{7}, std::vector<float>{0.5F});
+    feed.close();
+    EXPECT_TRUE(feed.take([](std::span<const float> weight, std::span<const int> value) {
+        EXPECT_EQ(weight[0], 0.5F);
+        EXPECT_EQ(value[0], 7);
+    }));
+}
+
 } // namespace view_names_test

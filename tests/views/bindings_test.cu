@@ -275,6 +275,16 @@ TEST(Views, BadListsAreNamedBeforeAnythingIsWritten) {
     EXPECT_EQ(both, noise(30));
 }
 
+TEST(Views, IndicesThatPickLessThanAnItemAreToldOfTheirWidth) {
+    const words rows = noise(12);
+    const std::vector<int> picks{2, 0, 1};
+    words out(12);
+    simple_pipeline pipeline = simple(mix_body).width<source>(4).width<result>(4).build();
+    EXPECT_ERROR("give indexed that width", run(pipeline, sluice::indexed(rows, picks), out));
+    EXPECT_ERROR("give indexed that width", run(pipeline, rows, sluice::indexed(out, picks)));
+    EXPECT_EQ(run(pipeline, sluice::indexed(rows, picks, 4), out).items, 3U);
+}
+
 TEST(Views, OneViewMayBeBothInputAndOutput) {
     words values = noise(60);
     const std::vector<int> order{4, 0, 5, 2};

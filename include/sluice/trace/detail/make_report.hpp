@@ -83,7 +83,8 @@ inline const char* advice_for(const timeline& run, const usage& found,
                "it more work at once.";
     case bottleneck::staging:
         return "Keep the data in a pinned_buffer, or under a host_registration if it is used "
-               "again; else raise options.threads.";
+               "again; else raise options.threads. Only more threads help data that is packed or "
+               "converted.";
     case bottleneck::host_stage:
         return by_front_end("Make it faster or move it to the device. Unless it updates a state, "
                             "raising options.threads and options.depth runs more of it at once.",

@@ -22,12 +22,17 @@ struct counted_binding {
            second.items == unknown_length ? "more" : std::to_string(second.items).c_str());
 }
 
-[[noreturn]] inline void refuse_broken_item(const tag_spec& tag, std::size_t rest) {
+/// `bound` is the view that ends so, if it is one.
+[[noreturn]] inline void refuse_broken_item(const tag_spec& tag, std::size_t rest,
+                                            const view* bound = nullptr) {
     const bool has_remedy = !tag.partial_last && rest % tag.element_bytes == 0;
-    refuse("run", "the last item of '%s' is broken: it has %zu of %zu bytes%s", tag.name.c_str(),
+    refuse("run", "the last item of '%s' is broken: it has %zu of %zu bytes%s%s", tag.name.c_str(),
            rest, tag.item_bytes(),
            has_remedy ? "; if that is meant, add sluice::partial_last to its width"
-                      : ", and ends inside an element");
+                      : ", and ends inside an element",
+           bound != nullptr && bound->has_indices
+               ? ". To pick whole items, give indexed that width too"
+               : "");
 }
 
 /// Whether data may end with `rest` bytes of an item.
@@ -134,7 +139,7 @@ private:
         const std::size_t item = bound.tag.item_bytes();
         bound.items = divide_up(data.size, item);
         if ((exactly || bound.items <= lead.items) && !may_end_with(bound.tag, data.size % item))
-            refuse_broken_item(bound.tag, data.size % item);
+            refuse_broken_item(bound.tag, data.size % item, &data);
         if (bound.items < lead.items && goes_on) refuse_unequal(bound, {lead.tag, lead.role});
         if (bound.items < lead.items || (exactly && bound.items != lead.items))
             refuse_unequal(lead, bound);
@@ -166,7 +171,7 @@ private:
                                            : nullptr)
             refuse("run", "'%s' cannot be bound with no_copy, as %s", tag.name.c_str(), reason);
         if (in.data && !each && !may_end_with(tag, in.data->size % tag.item_bytes()))
-            refuse_broken_item(tag, in.data->size % tag.item_bytes());
+            refuse_broken_item(tag, in.data->size % tag.item_bytes(), in.data.get());
         // Only what the host can read in place, and where it alone ends chunks, is cut in place.
         if (in.data && tag.cut &&
             (has_sources || in.data->has_device ||

@@ -15,7 +15,7 @@ struct chunk_problem {
     std::size_t link_bytes = 1; ///< Of an item, in the busier direction.
     std::size_t slot_bytes = 0; ///< Of an item in all of a slot's buffers.
     std::size_t halo_items = 0;
-    std::size_t memory_bytes = 0; ///< Kind one slot may take.
+    std::size_t memory_bytes = 0; ///< That one slot may take.
     bool through_host = false;    ///< Host steps touch the data.
     bool has_cut = false;
 };

@@ -20,7 +20,6 @@ protected:
 /// Issues all of a run on the calling thread, and tells the listener as chunks complete.
 inline void issue_all(pipeline_run& run, event_count& changes, const progress_listener& listener,
                       const run_control* control) {
-
     std::size_t reported = 0;
     for (backoff idle;;) {
         const std::uint32_t seen = changes.epoch();

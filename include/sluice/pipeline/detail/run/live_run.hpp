@@ -125,7 +125,6 @@ public:
         if (!chunk) return false;
 
         // Without the lock, so that the consumer may push, and a producer go on.
-
         const double start = now();
         try {
             consume(results_.begin());
@@ -346,7 +345,6 @@ private:
     stop_flag closed_{false};
     stop_flag cancelled_{false};
     std::atomic<std::thread::id> driver_;
-
     std::atomic<std::thread::id> consumer_; ///< The thread that is inside `take`.
     std::mutex pushing_;
 
@@ -356,9 +354,7 @@ private:
     list<std::span<const char>> results_;
     std::size_t pushed_bytes_ = 0; ///< Of the first input.
     std::exception_ptr thrown_;
-
     int fill_ = none;
-
     int unread_parts_ = 0;
     bool is_open_ = false;
     bool over_ = false;

@@ -174,7 +174,6 @@ public:
 
     /// Waits for what has been issued, and delivers states and partials.
     run_report finish() {
-
         const bool ends_anywhere = chunks_.total() == 0 || routed_.lend_step != none;
         issuer_.await_passes(ends_anywhere ? 0 : chunks_.total());
         for (int i = 0; ends_anywhere && i < core_.steps.streams.size(); ++i)
