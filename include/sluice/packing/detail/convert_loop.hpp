@@ -105,6 +105,7 @@ public:
     default_float_environment() noexcept {
         std::fegetenv(&saved_);
         std::fesetenv(FE_DFL_ENV);
+        std::fesetround(FE_TONEAREST); // MinGW's default environment is only that of the x87.
     }
     default_float_environment(const default_float_environment&) = delete;
     default_float_environment& operator=(const default_float_environment&) = delete;

@@ -71,7 +71,7 @@ private:
         header.bytes = static_cast<unsigned>(
             Vectors::bytes *
             divide_up<std::size_t>(own.bytes / Vectors::bytes * header.bits, word_bits));
-        if (header.bits > most_bits || header.bytes >= count)
+        if (header.bits > most_bits || header.bytes + unpack_table::header_bytes >= count)
             return {0, static_cast<unsigned>(count), word_bits};
         const unsigned in_whole_block = count == packed_block_bytes ? header.bits : 0;
         if (in_whole_block == word_bits / 2)
