@@ -6,6 +6,7 @@
 #include <sluice/copier.hpp>
 #include <sluice/io.hpp>
 
+#define JSON_HAS_RANGES 0 // nvcc 12.1 makes invalid code of that part of the header.
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// CUDA 12.1 has no mdspan.
+#if __has_include(<cuda/std/mdspan>)
+
 #include <sluice/copier.hpp>
 #include <sluice/interop/mdspan.hpp>
 #include <support/pipelines.hpp>
@@ -45,3 +48,5 @@ TEST(Mdspans, TheCopierPacksOneAndRefusesGapsWithinRows) {
 }
 
 } // namespace
+
+#endif

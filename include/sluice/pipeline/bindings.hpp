@@ -28,7 +28,8 @@ detail::input_binding<Tag> from(Range&& range, pitch stride) {
 /// where it would change the result, such as for a halo, or a stage that writes the input.
 template <detail::chunked_tag Tag, detail::lasting_range Range>
 detail::input_binding<Tag> from(Range&& range, detail::no_copy_t) {
-    return {{.range = detail::bind_range<Tag, false>(range), .no_copy = true}};
+    detail::endpoint bound{.range = detail::bind_range<Tag, false>(range), .no_copy = true};
+    return {std::move(bound)};
 }
 
 /// Binds the input `Tag` to a view: `joined`, `each`, `indexed`, `packed`, `converted`, a window of
@@ -80,7 +81,8 @@ detail::output_binding<Tag> to(Range&& range, std::size_t& written) {
 /// this where it would change the result.
 template <detail::chunked_tag Tag, detail::lasting_range Range>
 detail::output_binding<Tag> to(Range&& range, detail::no_copy_t) {
-    return {{.range = detail::bind_range<Tag, true>(range), .no_copy = true}};
+    detail::endpoint bound{.range = detail::bind_range<Tag, true>(range), .no_copy = true};
+    return {std::move(bound)};
 }
 
 /// Binds the output `Tag` to a view: `joined`, `each`, `indexed`, `converted` or an mdspan. Its

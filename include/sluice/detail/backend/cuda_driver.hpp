@@ -62,7 +62,7 @@ struct driver_calls {
 };
 
 inline const driver_calls& driver() noexcept {
-    static const driver_calls calls;
+    static const driver_calls calls{};
     return calls;
 }
 

@@ -24,7 +24,7 @@ struct kernel_node_calls {
 
 /// False if the driver does not give the parameters.
 inline bool read_kernel_node(cudaGraphNode_t node, captured_work& work) {
-    static const kernel_node_calls calls;
+    static const kernel_node_calls calls{};
     CUDA_KERNEL_NODE_PARAMS kernel{};
     if (calls.parameters(node, &kernel) != CUDA_SUCCESS) return false;
     if (kernel.kernelParams == nullptr) { // They are one block, or there are none.

@@ -100,7 +100,10 @@ using list_entry = decltype(*std::begin(std::declval<List&>()));
 template <class List>
 concept view_list = (std::is_lvalue_reference_v<List> || is_view<std::remove_cvref_t<List>> ||
                      std::ranges::enable_view<std::remove_cvref_t<List>>) &&
-                    viewable<list_entry<List>>;
+                    requires(List& list) {
+                        // nvcc 12.1 gets `viewable<list_entry<List>>` wrong inside a template.
+                        { *std::begin(list) } -> viewable;
+                    };
 
 template <class List, bool IsEach>
 struct list_view {

@@ -28,7 +28,9 @@ struct no_copy_t {};
 /// For a tag whose slots the user fills, empties or borrows.
 template <class Role>
 binding<Role> user_binding(int place, bool is_lent = false) {
-    return {{.user_place = place, .is_lent = is_lent}};
+    // Inside other braces, nvcc would rewrite the designators into a form that clang warns of.
+    endpoint bound{.user_place = place, .is_lent = is_lent};
+    return {std::move(bound)};
 }
 
 struct start_event {
