@@ -111,11 +111,11 @@ class Inner(Headers):
 
 class Entry(Headers):
     def test_each_compiles_among_the_macros_of_qt_windows_and_x11(self) -> None:
-        for header in ENTRY_HEADERS:
-            if not NEEDS_TOOLKIT.match(header):
-                with self.subTest(header):
-                    self.assert_compiles(GCC, among_macros(header))
-        self.assert_compiles(CLANG, among_macros("sluice.hpp") + including("io.hpp"))
+        headers = [header for header in ENTRY_HEADERS if not NEEDS_TOOLKIT.match(header)]
+        for header in headers:
+            with self.subTest(header):
+                self.assert_compiles(GCC, among_macros(header))
+        self.assert_compiles(CLANG, among_macros("sluice.hpp") + including(*headers))
 
     def test_each_asks_for_what_it_needs(self) -> None:
         for command in (GCC, CLANG):

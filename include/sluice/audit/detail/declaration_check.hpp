@@ -40,11 +40,13 @@ public:
                         remedy);
         };
         for (const declared_span& span : call.spans) check(span.memory, &span.name);
-        for (const auto& [start, use] : uses)
+        for (const auto& use : uses) {
+            const auto& allocation = use.second.allocation;
             if (std::ranges::none_of(call.spans, [&](const declared_span& span) {
-                    return holds(use.allocation, span.memory.begin);
+                    return holds(allocation, span.memory.begin);
                 }))
-                check(use.allocation, nullptr);
+                check(allocation, nullptr);
+        }
     }
 
     /// For a word that points into `reserved`, and into none of the spans.
