@@ -78,7 +78,7 @@ def main() -> None:
 
     toolkit = Path(shutil.which("nvcc") or sys.exit("nvcc was not found")).resolve().parents[1]
     with tempfile.TemporaryDirectory() as work:
-        # clang 19 includes a header that CUDA 13 no longer has.
+        # clang includes a header that CUDA 13 no longer has.
         (Path(work) / "texture_fetch_functions.h").touch()
         common = ["-std=c++20", "-DSLUICE_SEPARATE_COMPILATION"]
         common += [f"-I{ROOT / name}" for name in ("include", "tests", "benchmarks")]
@@ -90,7 +90,7 @@ def main() -> None:
         def tidy(group: tuple[str, str]) -> str:
             unity = Path(work) / f"{'_'.join(group)}.cpp"
             unity.write_text(unity_text(groups[group]))
-            command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unity)]
+            command = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unity)]
             result = subprocess.run(
                 [*command, "--", *flags[group[0]]], capture_output=True, text=True, check=False
             )

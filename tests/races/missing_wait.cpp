@@ -7,7 +7,7 @@
 #include <sluice/pipeline/detail/core.hpp>
 
 #include <algorithm>
-#include <cstdlib>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -84,7 +84,7 @@ int main(int argc, char** argv) {
     const std::shared_ptr<core> pipeline = three_steps();
     // The plan for pinned memory, which the run below will find in the cache.
     auto& routed = const_cast<routed_plan&>(pipeline->plans.latest().routed);
-    if (argc != 2 || remove_wait(routed, std::atoi(argv[1])) != 4) return 2;
+    if (argc != 2 || remove_wait(routed, std::stoi(argv[1])) != 4) return 2;
 
     sluice::pinned_buffer<int> in(64 * 20), out(in.size());
     std::fill(in.begin(), in.end(), 21);

@@ -78,7 +78,7 @@ struct memory_use {
 } // namespace
 
 int main(int argc, char** argv) {
-    const long runs = argc == 2 ? std::atol(argv[1]) : 0;
+    const long runs = argc == 2 ? std::strtol(argv[1], nullptr, 10) : 0;
     if (runs < 1000) {
         std::fputs("usage: soak RUNS, at least 1000\n", stderr);
         return 2;

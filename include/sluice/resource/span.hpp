@@ -65,6 +65,7 @@ public:
 } // namespace SLUICE_NAMESPACE
 
 /// @cond
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard invites these specialisations.
 namespace std::ranges {
 template <class T>
 inline constexpr bool enable_borrowed_range<sluice::device_span<T>> = true;
