@@ -21,6 +21,15 @@
 #define SLUICE_DETAIL_CALLER_FILE __builtin_FILE()
 #define SLUICE_DETAIL_CALLER_LINE __builtin_LINE()
 
+// nvcc 12.4 garbles those two in a file that calls `emplace`, unless the function is a template.
+// 12.2 and 12.6 do not.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ > 2 &&                 \
+    __CUDACC_VER_MINOR__ < 6
+#define SLUICE_DETAIL_TAKES_CALLER template <class = void>
+#else
+#define SLUICE_DETAIL_TAKES_CALLER
+#endif
+
 #if defined(_MSC_VER)
 #define SLUICE_DETAIL_ABI_TAG // Its mangled names have the result's type anyway.
 #else

@@ -127,10 +127,11 @@ public:
     pipeline_builder use_streams(const Streams& streams,
                                  detail::default_stream zero = detail::callers_default_stream) && {
         this->spec_.streams.clear();
+        using given = std::remove_cvref_t<decltype(*streams.begin())>;
         for (const auto& each : streams) {
-            if constexpr (std::is_constructible_v<stream_ref, decltype(each),
+            if constexpr (std::is_constructible_v<stream_ref, const given&,
                                                   detail::default_stream> &&
-                          !std::is_base_of_v<stream_ref, std::remove_cvref_t<decltype(each)>>)
+                          !std::is_base_of_v<stream_ref, given>)
                 this->spec_.streams.push_back(stream_ref(each, zero));
             else
                 this->spec_.streams.push_back(stream_ref(each));

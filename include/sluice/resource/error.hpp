@@ -13,6 +13,7 @@ struct call_site {
     int line = 0;          ///< The line in it, from 1.
 
     /// The place of this call, or of the call whose default argument it is.
+    SLUICE_DETAIL_TAKES_CALLER
     static constexpr call_site current(const char* file = SLUICE_DETAIL_CALLER_FILE,
                                        int line = SLUICE_DETAIL_CALLER_LINE) noexcept {
         return {file, line};

@@ -13,6 +13,11 @@
 
 #include <functional>
 
+#if (!defined(CCCL_VERSION) || CCCL_VERSION < 2004000) &&                                          \
+    !defined(LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE)
+#error "sluice: this CCCL has stream_ref only with -DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"
+#endif
+
 namespace SLUICE_NAMESPACE::detail {
 
 template <class R>

@@ -117,7 +117,7 @@ struct list_view {
         const std::string whole = use.name;
         const std::size_t item_bytes = use.item_bytes = IsEach ? use.item_bytes : 0;
         for (List all = entries; auto&& entry : all) {
-            if constexpr (typed_view<decltype(entry)>) {
+            if constexpr (typed_view<list_entry<List>>) {
                 use.name = format("piece %zu of %s", made->count(), whole.c_str());
                 made->add(detail::make_view(entry, use));
                 use.item_bytes = item_bytes;
