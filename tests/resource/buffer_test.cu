@@ -15,7 +15,7 @@ using words = std::vector<std::uint32_t>;
 
 template <class From, class To>
 concept copies = requires(sluice::stream_ref on, From&& from, To&& to) {
-    sluice::copy(on, std::forward<From>(from), std::forward<To>(to));
+    sluice::copy(on, std::forward<From>(from), std::forward<To>(to), sluice::call_site{});
 };
 static_assert(copies<std::vector<int>&, sluice::device_buffer<int>&>);
 static_assert(copies<std::span<const int>, sluice::device_span<int>>);
