@@ -78,13 +78,11 @@ def main() -> None:
 
     toolkit = Path(shutil.which("nvcc") or sys.exit("nvcc was not found")).resolve().parents[1]
     with tempfile.TemporaryDirectory() as work:
-        # clang includes a header that CUDA 13 no longer has.
-        (Path(work) / "texture_fetch_functions.h").touch()
         common = ["-std=c++20", "-DSLUICE_SEPARATE_COMPILATION"]
         common += [f"-I{ROOT / name}" for name in ("include", "tests", "benchmarks")]
         common += [f"-isystem{directory}" for directory in dict.fromkeys(system)]
         cuda = ["-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}"]
-        cuda += ["-Wno-unknown-cuda-version", f"-idirafter{work}", f"-isystem{toolkit}/include/cccl"]
+        cuda += ["-Wno-unknown-cuda-version", f"-isystem{toolkit}/include/cccl"]
         flags = {"host": [*common, "-DSLUICE_HOST_BACKEND"], "cuda": common + cuda}
 
         def tidy(group: tuple[str, str]) -> str:
