@@ -72,19 +72,29 @@ TEST(Threads, TheOptionMayExceedTheCores) {
     EXPECT_EQ(pipeline.run(from<source>(data), to<source>(data)).chunks, data.size());
 }
 
+std::ptrdiff_t count_threads() {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
 TEST(Threads, PipelinesShareThoseThatStage) {
     std::vector<simple_pipeline> pipelines;
     pipelines.reserve(8);
     for (int i = 0; i < 8; ++i)
         pipelines.push_back(
             simple([](sluice::chunk, in_span, out_span) {}).build({.streams = 1, .threads = 4}));
-    const auto count = [] {
-        return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-    };
-    const auto before = count();
+    const auto before = count_threads();
     words data(1 << 18);
     for (simple_pipeline& each : pipelines) run(each, data, data);
-    EXPECT_LE(count(), before + 3);
+    EXPECT_LE(count_threads(), before + 3);
+}
+
+TEST(Threads, PinningSlotsKeepsToTheLimit) {
+    auto pipeline =
+        simple([](sluice::chunk, in_span, out_span) {}).build({.streams = 1, .threads = 1});
+    const auto before = count_threads();
+    words data(1 << 22);
+    run(pipeline, data, data);
+    EXPECT_LE(count_threads(), before);
 }
 
 TEST(Threads, OneProducerCanFillTwoPipesInTurn) {

@@ -16,9 +16,10 @@ public:
     static constexpr std::size_t guard_bytes = 256;
 
     arena() = default;
-    /// Its memory comes from `allocator`, unless that is null.
-    arena(memory_kind kind, bool guarded, shared_allocator allocator = {}) noexcept
-        : kind_(kind), guarded_(guarded), allocator_(std::move(allocator)) {}
+    /// Its memory comes from `allocator`, unless that is null. Up to `threads` threads pin it.
+    arena(memory_kind kind, bool guarded, shared_allocator allocator = {},
+          int threads = most_touching_threads) noexcept
+        : kind_(kind), guarded_(guarded), threads_(threads), allocator_(std::move(allocator)) {}
 
     void clear_layout() {
         regions_.clear();
@@ -53,7 +54,9 @@ public:
             pinned_ = {};
         }
         if (kind_ == memory_kind::pinned) {
-            pinned_ = allocator_ ? pinned_block(on, bytes, allocator_) : pinned_block(bytes);
+            pinned_ = allocator_
+                          ? pinned_block(on, bytes, allocator_)
+                          : pinned_block(bytes, call_site::current(), least_alignment, threads_);
         } else if (pool == nullptr && !allocator_) {
             device_ = device_block(bytes);
         } else {
@@ -119,6 +122,7 @@ private:
 
     memory_kind kind_ = memory_kind::device;
     bool guarded_ = false;
+    int threads_ = most_touching_threads;
     shared_allocator allocator_;
     list<region> regions_;
     std::size_t end_ = 0;

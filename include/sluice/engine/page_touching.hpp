@@ -20,11 +20,10 @@ struct page_touching final : job {
 };
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-SLUICE_DETAIL_ENTRY void touch_huge_pages(void* start, std::size_t bytes) {
-    constexpr int most_threads = 16;
+SLUICE_DETAIL_ENTRY void touch_huge_pages(void* start, std::size_t bytes, int most_threads) {
     const std::size_t pages = bytes / huge_page_bytes;
-    const int helpers = static_cast<int>(
-        std::min<std::size_t>(std::min(most_threads, usable_cores()) - 1, pages / 2));
+    const int helpers = static_cast<int>(std::min<std::size_t>(
+        std::min({most_threads, most_touching_threads, usable_cores()}) - 1, pages / 2));
     const std::shared_ptr<thread_pool> pool = thread_pool::shared();
     const auto changes = std::make_shared<event_count>();
     const thread_pool::lease threads(*pool, {helpers, helpers, 0});

@@ -8,9 +8,11 @@ namespace SLUICE_NAMESPACE::detail {
 /// From this size on, touching huge pages in parallel and registering them beats the runtime.
 inline constexpr std::size_t least_bytes_in_huge_pages = 4 * mib;
 
+inline constexpr int most_touching_threads = 16;
+
 /// Has the staging threads fault the pages in: most of the cost of pinning is clearing pages on one
-/// thread. engine/page_touching.hpp defines it.
-SLUICE_DETAIL_ENTRY void touch_huge_pages(void* start, std::size_t bytes);
+/// thread. The caller counts among `most_threads`. engine/page_touching.hpp defines it.
+SLUICE_DETAIL_ENTRY void touch_huge_pages(void* start, std::size_t bytes, int most_threads);
 
 struct free_pinned_memory {
     std::size_t huge_bytes = 0; ///< Of the huge pages; 0 if the runtime allocated the memory.
@@ -37,8 +39,9 @@ public:
     pinned_block() = default;
 
     explicit pinned_block(std::size_t bytes, call_site where = call_site::current(),
-                          std::size_t alignment = least_alignment) {
-        if (bytes == 0 || pin_huge_pages(bytes, alignment)) return;
+                          std::size_t alignment = least_alignment,
+                          int most_threads = most_touching_threads) {
+        if (bytes == 0 || pin_huge_pages(bytes, alignment, most_threads)) return;
         void* memory = nullptr;
         const status result = api::allocate_pinned(memory, with_padding(bytes, alignment));
         if (result == status_code::out_of_memory)
@@ -65,7 +68,7 @@ public:
     }
 
 private:
-    bool pin_huge_pages(std::size_t bytes, std::size_t alignment) {
+    bool pin_huge_pages(std::size_t bytes, std::size_t alignment, int most_threads) {
         // Touching more than the computer has would get the process killed, not an error.
         if (bytes < least_bytes_in_huge_pages || bytes >= physical_memory_bytes() / 2 ||
             alignment > huge_page_bytes)
@@ -76,7 +79,7 @@ private:
         void* const pages = map_huge_pages(huge_bytes);
         if (pages == nullptr) return false;
         try {
-            touch_huge_pages(pages, huge_bytes);
+            touch_huge_pages(pages, huge_bytes, most_threads);
         } catch (...) {
             unmap_huge_pages(pages, huge_bytes);
             throw;

@@ -70,7 +70,8 @@ public:
         is_reusable_ = false;
         requested_ = wanted;
         tuned_for_ = tuned_for;
-        memory_.reset(wanted.debug.shake_seed != 0 || watcher != nullptr, wanted.memory_budget);
+        memory_.reset(wanted.debug.shake_seed != 0 || watcher != nullptr, wanted.memory_budget,
+                      threads_for(wanted));
         run_bindings pinned(spec_);
         assign_streams(routes_.find(spec_, pinned, false, 0));
         // Slots that the user sized are made now, so that it is `build` that refuses them.

@@ -51,12 +51,12 @@ public:
         : spec_(spec), streams_(streams), objects_(spec.tags.size()) {}
 
     /// Frees the memory. No run may be under way. A `budget` of 0 is none.
-    void reset(bool guarded, std::size_t budget) {
+    void reset(bool guarded, std::size_t budget, int threads) {
         budget_ = budget;
         arenas_.clear();
         for (int i = 0; i < devices(); ++i)
             arenas_.push_back(arena(memory_kind::device, guarded, spec_.device_allocator));
-        arenas_.push_back(arena(memory_kind::pinned, guarded, spec_.pinned_allocator));
+        arenas_.push_back(arena(memory_kind::pinned, guarded, spec_.pinned_allocator, threads));
     }
 
     /// Lays out `depth` slots with room for `items`, and allocates if they no longer fit. That

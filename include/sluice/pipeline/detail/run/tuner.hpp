@@ -45,7 +45,10 @@ private:
             void* first = nullptr;
             try {
                 if (way == path::device) first = (device = device_block(bytes)).data();
-                if (way == path::pinned) first = (pinned = pinned_block(bytes)).data();
+                if (way == path::pinned) { // On one thread, which keeps to any `threads`.
+                    pinned = pinned_block(bytes, call_site::current(), least_alignment, 1);
+                    first = pinned.data();
+                }
             } catch (const error& failed) { // Then the timing is less exact.
                 if (failed.kind() != error_kind::out_of_memory) throw;
             }
