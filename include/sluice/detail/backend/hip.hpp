@@ -105,6 +105,7 @@ inline status free_pinned(void* memory) noexcept { return returned(hipHostFree(m
 inline context_handle current_context() noexcept {
     int device = 0;
     if (get_device(device) != status_code::success) return nullptr;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
     return reinterpret_cast<context_handle>(static_cast<std::intptr_t>(device) + 1);
 }
 inline status set_context(context_handle context) noexcept {
