@@ -89,6 +89,7 @@ TEST(Threads, PipelinesShareThoseThatStage) {
 }
 
 TEST(Threads, PinningSlotsKeepsToTheLimit) {
+    const auto pool = sluice::detail::thread_pool::shared(); // Keeps the threads that start.
     auto pipeline =
         simple([](sluice::chunk, in_span, out_span) {}).build({.streams = 1, .threads = 1});
     const auto before = count_threads();
