@@ -2,9 +2,11 @@
 
 #include <support/files.hpp>
 #include <support/pipelines.hpp>
+#include <support/threads.hpp>
+
+#include <sluice/engine/thread_pool.hpp>
 
 #include <csignal>
-#include <filesystem>
 #include <future>
 #include <latch>
 #include <thread>
@@ -72,30 +74,36 @@ TEST(Threads, TheOptionMayExceedTheCores) {
     EXPECT_EQ(pipeline.run(from<source>(data), to<source>(data)).chunks, data.size());
 }
 
-std::ptrdiff_t count_threads() {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-
 TEST(Threads, PipelinesShareThoseThatStage) {
     std::vector<simple_pipeline> pipelines;
     pipelines.reserve(8);
     for (int i = 0; i < 8; ++i)
         pipelines.push_back(
             simple([](sluice::chunk, in_span, out_span) {}).build({.streams = 1, .threads = 4}));
-    const auto before = count_threads();
+    const auto before = threads_in_process();
     words data(1 << 18);
     for (simple_pipeline& each : pipelines) run(each, data, data);
-    EXPECT_LE(count_threads(), before + 3);
+    EXPECT_LE(threads_in_process(), before + 3);
 }
 
 TEST(Threads, PinningSlotsKeepsToTheLimit) {
     const auto pool = sluice::detail::thread_pool::shared(); // Keeps the threads that start.
     auto pipeline =
         simple([](sluice::chunk, in_span, out_span) {}).build({.streams = 1, .threads = 1});
-    const auto before = count_threads();
+    const auto before = threads_in_process();
     words data(1 << 22);
     run(pipeline, data, data);
-    EXPECT_LE(count_threads(), before);
+    EXPECT_LE(threads_in_process(), before);
+}
+
+TEST(Threads, TuningKeepsToTheLimitWhenItPinsASubstitute) {
+    sluice::pinned_buffer<word> data(1 << 20); // Its threads end before the pool below starts.
+    const auto pool = sluice::detail::thread_pool::shared();
+    auto pipeline = sluice::make_pipeline().copy_in<source>().copy_out<source>().build(
+        {.streams = 1, .depth = 1, .chunk_items = data.size(), .threads = 1});
+    const auto before = threads_in_process();
+    pipeline.tune(from<source>(data), to<source>(data));
+    EXPECT_LE(threads_in_process(), before);
 }
 
 TEST(Threads, OneProducerCanFillTwoPipesInTurn) {

@@ -1,8 +1,9 @@
+#include <support/threads.hpp>
+
 #include <sluice/engine/thread_pool.hpp>
 
 #include <gtest/gtest.h>
 
-#include <filesystem>
 #include <functional>
 #include <latch>
 #include <random>
@@ -12,6 +13,7 @@
 namespace thread_pool_test {
 
 using namespace sluice::detail;
+using support::threads_in_process;
 
 /// Its counts are plain ints, so that a part run twice or seen early is also a race.
 struct counting_job final : job {
@@ -36,12 +38,6 @@ struct counting_job final : job {
         work();
     }
 };
-
-#if defined(__linux__)
-std::ptrdiff_t threads_in_process() {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-#endif
 
 TEST(JobQueue, GivesPartsInOrderAndReusesItsRoom) {
     job_queue<int> queue;

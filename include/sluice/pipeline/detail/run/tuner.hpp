@@ -40,13 +40,13 @@ private:
         pinned_block pinned{};
         device_block device{};
 
-        char* allocate(path way, std::size_t bytes, std::size_t alignment) {
+        char* allocate(path way, std::size_t bytes, std::size_t alignment, int threads) {
             bytes += alignment - 1;
             void* first = nullptr;
             try {
                 if (way == path::device) first = (device = device_block(bytes)).data();
-                if (way == path::pinned) { // On one thread, which keeps to any `threads`.
-                    pinned = pinned_block(bytes, call_site::current(), least_alignment, 1);
+                if (way == path::pinned) {
+                    pinned = pinned_block(bytes, call_site::current(), least_alignment, threads);
                     first = pinned.data();
                 }
             } catch (const error& failed) { // Then the timing is less exact.
@@ -95,7 +95,8 @@ private:
             endpoint& output = given_.outputs[i];
             const std::size_t bytes = output.make ? bound.data->size : output.range.bytes;
             char* const memory = output.range.data =
-                substitutes_[i].allocate(bound.way, bytes, core_.spec.tags[tag].alignment);
+                substitutes_[i].allocate(bound.way, bytes, core_.spec.tags[tag].alignment,
+                                         core_.plans.latest().chosen.threads);
             if (output.make) output.make = substitute_for(*bound.data, memory);
             // Stages then work on a copy.
             for (int input = 0; output.no_copy && input < given_.inputs.size(); ++input)
