@@ -1,10 +1,11 @@
-// A libtorch module as a stage: it runs on the chunk's stream, over the slot's memory, and is
-// checked against the same module on the CPU.
+// A libtorch module as a stage: it runs on the chunk's stream, over slots from libtorch's
+// allocator, and is checked against the same module on the CPU.
 
 #include "../shapes/example.hpp"
 
 #include <sluice/pipeline.hpp>
 
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <torch/nn/modules/linear.h>
 #include <torch/utils.h>
@@ -40,6 +41,19 @@ std::span<float> elements_of(const torch::Tensor& tensor) {
     return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
 
+sluice::memory_resource torch_memory() {
+    namespace caching = c10::cuda::CUDACachingAllocator;
+    const auto allocate = [](std::size_t bytes, sluice::stream_ref on) -> void* {
+        try {
+            return caching::raw_alloc_with_stream(bytes, on);
+        } catch (const c10::OutOfMemoryError&) {
+            return nullptr; // It is no std::bad_alloc.
+        }
+    };
+    return {allocate,
+            [](void* block, std::size_t, sluice::stream_ref) { caching::raw_delete(block); }};
+}
+
 /// `input` and the result are on the host.
 torch::Tensor classify(classifier& model, const torch::Tensor& input) {
     const auto forward = [&](sluice::chunk c, device_span<const float> in, device_span<float> out) {
@@ -48,16 +62,17 @@ torch::Tensor classify(classifier& model, const torch::Tensor& input) {
             c10::cuda::getStreamFromExternal(c.stream, static_cast<c10::DeviceIndex>(c.device)));
         as_tensor(c, out).copy_(model.forward(as_tensor(c, in)));
     };
+    model.to(torch::kCUDA); // This also starts libtorch's allocator.
     auto pipeline = sluice::make_pipeline()
                         .copy_in<rows>()
                         .compute<sluice::reads<rows>, sluice::writes<probabilities>>(forward)
                         .copy_out<probabilities>()
                         .width<rows>(features)
                         .width<probabilities>(classes)
+                        .use_memory(torch_memory())
                         .build({.chunk_items = 1024});
 
     // The weights travel on libtorch's stream, for which sluice's streams do not wait unless told.
-    model.to(torch::kCUDA);
     const sluice::event weights_ready =
         sluice::stream_ref(c10::cuda::getCurrentCUDAStream().stream()).record();
 
