@@ -32,6 +32,13 @@ def squeezed(code: str) -> str:
     return "\n" + "\n".join(line.strip() for line in code.strip().splitlines()) + "\n"
 
 
+def anchors_of(page: Path) -> list[str]:
+    """The names that GitHub gives the page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 class PublicNames(unittest.TestCase):
     def assert_all_in(self, paths: list[Path], prefix: str) -> None:
         text = "".join(path.read_text() for path in paths)
@@ -123,8 +130,12 @@ class Manual(unittest.TestCase):
     def test_links_lead_somewhere(self) -> None:
         for page in PAGES:
             prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-            for target in re.findall(r"\]\((?!https:)([^)#]+)", prose):
-                self.assertTrue((page.parent / target).exists(), f"{page.name} links to {target}")
+            for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+                target = page.parent / path if path else page
+                with self.subTest(page=page.name, path=path, anchor=anchor):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors_of(target))
 
     def test_every_diagnostic_has_its_remedy(self) -> None:
         manual = (ROOT / "docs" / "proof.md").read_text()
