@@ -7,8 +7,7 @@
 #define start_live_run start_unaudited_live_run
 #define start_prefetch_run start_unaudited_prefetch_run
 // NOLINTEND(readability-identifier-naming)
-#include <sluice/copier/detail/implementation.hpp>
-#include <sluice/pipeline/detail/implementation.hpp>
+#include "../../src/sluice.cpp" // NOLINT(bugprone-suspicious-include)
 #undef run_core
 #undef start_live_run
 #undef start_prefetch_run
