@@ -7,6 +7,7 @@
 #include <sluice/pipeline/detail/core.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -17,8 +18,28 @@ using namespace sluice::detail;
 struct samples : sluice::buffer<int> {};
 struct levels : sluice::buffer<int> {};
 
+constexpr int depth = 2;
+
+/// It is relaxed, so that it orders two threads in time and ThreadSanitizer sees no order.
+class relaxed_flag {
+public:
+    void set(bool value) { is_set_.store(value, std::memory_order_relaxed); }
+    void wait_at_most(double seconds) const {
+        const double deadline = now() + seconds;
+        while (!is_set_.load(std::memory_order_relaxed) && now() < deadline) sleep_for(1e-4);
+    }
+
+private:
+    std::atomic<bool> is_set_{false};
+};
+
+relaxed_flag first_slot_reused;
+
 void twice(sluice::chunk c, sluice::device_span<const int> in, sluice::device_span<int> out) {
-    sluice::for_each(c.stream, in.size(), [=](std::size_t i) { out[i] = 2 * in[i]; });
+    sluice::for_each(c.stream, in.size(), [=](std::size_t i) {
+        out[i] = 2 * in[i];
+        if (c.index == depth) first_slot_reused.set(true);
+    });
 }
 
 std::shared_ptr<core> three_steps() {
@@ -29,7 +50,7 @@ std::shared_ptr<core> three_steps() {
     pipeline_spec spec{whole::declared(style::inferred)};
     note_tags<whole>(spec, clauses{});
     spec.stages.push_back({erase_body<sluice::chunk>(&twice, clauses{})});
-    return build_core(std::move(spec), {.streams = 3, .depth = 2, .chunk_items = 64});
+    return build_core(std::move(spec), {.streams = 3, .depth = depth, .chunk_items = 64});
 }
 
 /// Returns how many waits there were.
@@ -50,19 +71,26 @@ void prefetch_without(std::string_view which) {
     sluice::pipeline<sluice::inputs<samples>, sluice::outputs<levels>> pipeline(built);
     sluice::pinned_buffer<int> in(64 * 20);
     std::fill(in.begin(), in.end(), 21);
-    sluice::device_buffer<int> kept(64);
+    sluice::device_buffer<int> kept(1);
     const sluice::stream stream;
-    const auto consume = [&] {
+    // The first batch's kernel starts before the release, and reads once the slot is reused.
+    // Between kernels a stream takes its queue's lock, which could order the two accesses by
+    // chance.
+    const auto consume = [&](double seconds_for_reuse) {
+        relaxed_flag started;
+        first_slot_reused.set(false);
         auto batches = pipeline.start_prefetch<levels>(sluice::from<samples>(in));
         while (const auto batch = batches.next(stream)) {
-            sluice::for_each(stream, 1, [](std::size_t) { sleep_for(2e-3); });
-            sluice::for_each(
-                stream, 64,
-                [from = batch.get<levels>(), to = kept.data()](std::size_t i) { to[i] = from[i]; });
+            sluice::for_each(stream, 1, [&, from = batch.get<levels>()](std::size_t i) {
+                started.set(true);
+                first_slot_reused.wait_at_most(seconds_for_reuse);
+                kept.data()[i] = from[i];
+            });
+            started.wait_at_most(30);
         }
         stream.sync();
     };
-    consume(); // The second run finds this one's plan in the cache.
+    consume(0); // The second run finds this one's plan in the cache.
     auto& routed = const_cast<routed_plan&>(built->plans.latest().routed);
     for (int step = 0; step < routed.graph.nodes.size(); ++step) {
         list<dependency> rest;
@@ -71,7 +99,7 @@ void prefetch_without(std::string_view which) {
                 rest.push_back(edge);
         routed.graph.nodes[step].before = rest;
     }
-    consume();
+    consume(which == "release" ? 30 : 0.1); // With all waits, the reuse comes after the kernel.
 }
 
 } // namespace
