@@ -7,7 +7,6 @@
 #include <sluice/pipeline/detail/core.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -20,25 +19,18 @@ struct levels : sluice::buffer<int> {};
 
 constexpr int depth = 2;
 
-/// It is relaxed, so that it orders two threads in time and ThreadSanitizer sees no order.
-class relaxed_flag {
-public:
-    void set(bool value) { is_set_.store(value, std::memory_order_relaxed); }
-    void wait_at_most(double seconds) const {
-        const double deadline = now() + seconds;
-        while (!is_set_.load(std::memory_order_relaxed) && now() < deadline) sleep_for(1e-4);
-    }
+emulated::relaxed_counter first_slot_reused;
 
-private:
-    std::atomic<bool> is_set_{false};
-};
-
-relaxed_flag first_slot_reused;
+/// It orders two threads in time, and ThreadSanitizer sees no order.
+void wait_until_set(const emulated::relaxed_counter& flag, double most_seconds) {
+    const double deadline = now() + most_seconds;
+    while (flag.get() == 0 && now() < deadline) sleep_for(1e-4);
+}
 
 void twice(sluice::chunk c, sluice::device_span<const int> in, sluice::device_span<int> out) {
     sluice::for_each(c.stream, in.size(), [=](std::size_t i) {
         out[i] = 2 * in[i];
-        if (c.index == depth) first_slot_reused.set(true);
+        if (c.index == depth) first_slot_reused.set(1);
     });
 }
 
@@ -77,16 +69,16 @@ void prefetch_without(std::string_view which) {
     // Between kernels a stream takes its queue's lock, which could order the two accesses by
     // chance.
     const auto consume = [&](double seconds_for_reuse) {
-        relaxed_flag started;
-        first_slot_reused.set(false);
+        emulated::relaxed_counter started;
+        first_slot_reused.set(0);
         auto batches = pipeline.start_prefetch<levels>(sluice::from<samples>(in));
         while (const auto batch = batches.next(stream)) {
             sluice::for_each(stream, 1, [&, from = batch.get<levels>()](std::size_t i) {
-                started.set(true);
-                first_slot_reused.wait_at_most(seconds_for_reuse);
+                started.set(1);
+                wait_until_set(first_slot_reused, seconds_for_reuse);
                 kept.data()[i] = from[i];
             });
-            started.wait_at_most(30);
+            wait_until_set(started, 30);
         }
         stream.sync();
     };
