@@ -121,8 +121,10 @@ public:
         if (static_cast<std::ptrdiff_t>(times.count) < 0 && times.count != detail::endless_passes)
             detail::refuse("passes", "the count is negative; give 0 or more, or sluice::endless");
         std::vector<std::shared_ptr<detail::array_state>> arrays;
+        // nvcc 12.4 garbles the `decltype` of a loop's variable.
+        using entry_type = decltype(*std::begin(order));
         for (const auto& entry : order) {
-            if constexpr (std::is_convertible_v<decltype(entry), const stored_array&>) {
+            if constexpr (std::is_convertible_v<entry_type, const stored_array&>) {
                 arrays.push_back(own(entry, "expect").state);
             } else {
                 if (!entry)

@@ -214,12 +214,12 @@ private:
         for (std::size_t size = hole.bytes(); size < wanted;) {
             const auto next =
                 is_above ? residents_.upper_bound(hole.end) : residents_.find(hole.begin);
-            if (next == residents_.end()) return {.bytes = SIZE_MAX};
+            if (next == residents_.end()) return {{}, SIZE_MAX};
             array_state& array = *found.arrays.emplace_back(next->second);
             found.bytes += array.room;
             if (array.device_holds != 0 || array.room > most_parts * size ||
                 found.bytes > most_bytes)
-                return {.bytes = SIZE_MAX};
+                return {{}, SIZE_MAX};
             if (is_above)
                 hole = {array.device.end, std::next(next) == residents_.end()
                                               ? usable_.end
