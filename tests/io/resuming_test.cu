@@ -200,6 +200,12 @@ TEST(Resuming, ASourceThatCannotGoBackSaysSo) {
     leave_early(pipeline, numbers);
     numbers.next = 0;
     EXPECT_EQ(run(pipeline, numbers, sink).items, 1000U);
+
+    numbers.next = 0;
+    auto named = std::ref(numbers);
+    leave_early(pipeline, named);
+    const word left = 1000 - numbers.next;
+    EXPECT_EQ(run(pipeline, named, sink).items, left);
 }
 
 TEST(Resuming, AFailureThatTheUserNeverReachedMovesNoSource) {

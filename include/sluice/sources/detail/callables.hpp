@@ -15,11 +15,15 @@
 
 namespace SLUICE_NAMESPACE::detail {
 
+template <class Callable>
+inline constexpr bool is_std_ref =
+    !std::is_same_v<std::unwrap_reference_t<std::remove_cv_t<Callable>>,
+                    std::remove_cv_t<Callable>>;
+
 /// The user's object, also behind a `std::ref`.
 template <class Callable>
 const void* identity_of(Callable& callable) noexcept {
-    using bare = std::remove_cv_t<Callable>;
-    if constexpr (!std::is_same_v<std::unwrap_reference_t<bare>, bare>)
+    if constexpr (is_std_ref<Callable>)
         return identity_of(callable.get());
     else
         return reinterpret_cast<const void*>(std::addressof(callable));
@@ -43,7 +47,7 @@ public:
     }
 
     void commit(std::size_t delivered, std::string_view) final {
-        if (given_ > delivered)
+        if (given_ > delivered && !is_taken_as_it_is_)
             // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is only an address.
             *history_ = {given_ - delivered, object_.data(), std::string(object_)};
     }
@@ -59,6 +63,7 @@ protected:
     template <class Callable>
     void watch(Callable& callable, bool is_owned) noexcept {
         is_owned_ = is_owned;
+        is_taken_as_it_is_ = is_std_ref<Callable>;
         is_copyable_ = std::is_copy_constructible_v<Callable>;
         if constexpr (std::is_object_v<Callable>)
             object_ = {reinterpret_cast<const char*>(std::addressof(callable)), sizeof callable};
@@ -72,6 +77,7 @@ private:
     source_history own_history_;
     source_history* history_ = nullptr;
     bool is_owned_ = false;
+    bool is_taken_as_it_is_ = false;
     bool is_copyable_ = false;
 };
 
