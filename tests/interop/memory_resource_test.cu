@@ -218,17 +218,18 @@ TEST(MemoryBudget, IsKeptAndMostlyUsedByDefaultSlots) {
 
 struct table : sluice::constant<word> {};
 
+auto with_table() {
+    return sluice::make_pipeline()
+        .copy_in<table>()
+        .copy_in<source>()
+        .compute<sluice::reads<table, source>, sluice::writes<result>>(
+            [](sluice::chunk c, in_span, in_span from, out_span to) { mix_body(c, from, to); })
+        .copy_out<result>();
+}
+
 TEST(MemoryBudget, CountsConstantsAndKeepsTheOverlap) {
     device_heap device;
-    auto pipeline =
-        sluice::make_pipeline()
-            .copy_in<table>()
-            .copy_in<source>()
-            .compute<sluice::reads<table, source>, sluice::writes<result>>(
-                [](sluice::chunk c, in_span, in_span from, out_span to) { mix_body(c, from, to); })
-            .copy_out<result>()
-            .use_memory(device.resource())
-            .build({.memory_budget = 1'000'000});
+    auto pipeline = with_table().use_memory(device.resource()).build({.memory_budget = 1'000'000});
     const words in = noise(100'000);
     words out(in.size());
     const auto run_with = [&](const words& constant) {
@@ -241,6 +242,16 @@ TEST(MemoryBudget, CountsConstantsAndKeepsTheOverlap) {
     EXPECT_EQ(out, mixed(in));
     EXPECT_LE(device.peak, 1'000'000U);
     EXPECT_EQ(pipeline.options().depth, 8);
+}
+
+TEST(MemoryBudget, SaysWhatItTakesToStageAConstant) {
+    auto pipeline = with_table().build({.memory_budget = 30'000});
+    const words in = noise(1000);
+    const std::vector<int> rows{3, 1};
+    words out(in.size());
+    EXPECT_ERROR("32768 of them stage constants",
+                 pipeline.run(sluice::from<table>(sluice::indexed(in, rows, 1)),
+                              sluice::from<source>(in), sluice::to<result>(out)));
 }
 
 TEST(MemoryBudget, LowersTheDepthForAGivenChunkOrRefuses) {

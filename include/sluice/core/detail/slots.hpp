@@ -120,14 +120,17 @@ private:
     }
 
     SLUICE_DETAIL_COLD void check_budget(const run_bindings& bindings) {
-
-        for (int i = 0; i < arenas_.size() && budget_ != 0; ++i)
-            if (const std::size_t bytes =
-                    arenas_[i].footprint() + (i < devices() ? 0 : bindings.spare_pinned_bytes);
-                bytes > budget_)
-                throw error(format("sluice: %zu bytes of %s memory exceed the memory_budget of %zu",
-                                   bytes, i < devices() ? "device" : "pinned", budget_),
-                            status_code::out_of_memory, "making slots");
+        for (int i = 0; i < arenas_.size() && budget_ != 0; ++i) {
+            const std::size_t staging = i < devices() ? 0 : bindings.spare_pinned_bytes;
+            const std::size_t bytes = arenas_[i].footprint() + staging;
+            if (bytes <= budget_) continue;
+            std::string text =
+                format("sluice: %zu bytes of %s memory exceed the memory_budget of %zu", bytes,
+                       i < devices() ? "device" : "pinned", budget_);
+            if (staging != 0)
+                text += format("; %zu of them stage constants, states or partials", staging);
+            throw error(text, status_code::out_of_memory, "making slots");
+        }
         if (spare_pinned_bytes() < bindings.spare_pinned_bytes) arenas_.back().release();
     }
 
