@@ -28,6 +28,10 @@ if(SLUICE_BUILD_CUDA)
 endif()
 
 file(GLOB files CONFIGURE_DEPENDS *.cpp)
+if(NOT SLUICE_EXTRA_TESTS)
+  # The longest plan takes half as long to compile as all the other cases together.
+  list(FILTER files EXCLUDE REGEX "/limits\\.cpp$")
+endif()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 file(READ common.hpp common)
 string(REGEX MATCHALL "struct [a-z_]+" tags "${common}")

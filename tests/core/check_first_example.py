@@ -1,4 +1,6 @@
-"""Checks that the first example pays for no feature: check_first_example.py COMPILER [FLAG...]
+"""Checks that the first example pays for no feature.
+
+    check_first_example.py Plain|WithASeed COMPILER [FLAG...]
 
 It compiles the example without optimisation, and reads from the object's line table which headers
 gave it code.
@@ -22,7 +24,7 @@ HELPERS += ["engine/graph_cache.hpp", "view/detail/overlap.hpp", "view/detail/in
 
 def headers_with_code(*flags: str) -> set[str]:
     with tempfile.NamedTemporaryFile(suffix=".o") as compiled:
-        command = [*sys.argv[1:], "-std=c++20", "-g", f"-I{INCLUDE.parent}", *flags, "-c"]
+        command = [*sys.argv[2:], "-std=c++20", "-g", f"-I{INCLUDE.parent}", *flags, "-c"]
         source = ROOT / "examples" / "first_pipeline.cu"
         subprocess.run([*command, str(source), "-o", compiled.name], check=True)
         dump = ["readelf", "--wide", "--debug-dump=decodedline", compiled.name]
@@ -34,7 +36,7 @@ def features_in(headers: set[str]) -> set[str]:
     return {header.split("/")[0] for header in headers} & {*FEATURES, "audit"}
 
 
-class FirstExample(unittest.TestCase):
+class Plain(unittest.TestCase):
     def test_it_has_the_core_and_no_feature(self) -> None:
         headers = headers_with_code()
         self.assertIn("core/detail/pipeline_run.hpp", headers)
@@ -42,9 +44,11 @@ class FirstExample(unittest.TestCase):
         self.assertEqual([name for name in HELPERS if not (INCLUDE / name).exists()], [])
         self.assertEqual(headers & set(HELPERS), set())
 
-    def test_a_seed_adds_shaking_and_nothing_else(self) -> None:
+
+class WithASeed(unittest.TestCase):
+    def test_it_adds_shaking_and_nothing_else(self) -> None:
         self.assertEqual(features_in(headers_with_code("-DSLUICE_SHAKE_SEED=1")), {"shaking"})
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1])
+    unittest.main(argv=sys.argv[:2])

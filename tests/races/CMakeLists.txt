@@ -1,4 +1,5 @@
-if(NOT SLUICE_BUILD_HOST)
+# Only a sanitizer can see these races.
+if(NOT SLUICE_BUILD_HOST OR NOT SLUICE_SANITIZE)
   return()
 endif()
 
