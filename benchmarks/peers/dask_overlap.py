@@ -13,13 +13,13 @@ import numpy as np
 SIDE = 1024
 RADIUS = 2
 
-mean_of_seven = cupy.ElementwiseKernel(
-    "T a, T b, T c, T d, T e, T f, T g", "T mean", "mean = (a + b + c + d + e + f + g) * 0.142857f"
-)
-
 
 def star(block: Any) -> Any:
     """Of a block with its halo, and without that in the result."""
+    # Not a global, which dask would pickle. CuPy caches the compiled code.
+    mean_of_seven = cupy.ElementwiseKernel(
+        "T a, T b, T c, T d, T e, T f, T g", "T m", "m = (a + b + c + d + e + f + g) * 0.142857f"
+    )
     with cupy.cuda.Device(0), cupy.cuda.Stream(non_blocking=True):
         cells = cupy.asarray(block)
         inner = [slice(RADIUS, -RADIUS)] * 3
