@@ -129,7 +129,8 @@ class EntryWithNvcc(Headers):
     def test_each_compiles_among_the_macros_of_qt_windows_and_x11(self) -> None:
         for header in ENTRY_HEADERS:
             with self.subTest(header):
-                self.assert_compiles([*NVCC, "-ptx"], among_macros(header))
+                # Both of nvcc's passes, which see different definitions.
+                self.assert_compiles([*NVCC, "--cuda"], among_macros(header))
         # The host compiler may yet reject what nvcc makes of a header.
         self.assert_compiles([*NVCC, "-c"], "".join(map(among_macros, ENTRY_HEADERS)))
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/observer/detail/observer.hpp>
+#include <sluice/observer/detail/seed.hpp>
 
 #ifndef SLUICE_SHAKE_SEED
 /// Define it as a number for a whole program to shake everything that sets no seed of its own.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/core/options.hpp>
+#include <sluice/core/report.hpp>
 #include <sluice/detail/os/process.hpp>
 
 namespace SLUICE_NAMESPACE {

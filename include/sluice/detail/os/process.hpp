@@ -6,9 +6,8 @@
 #include <cstdio>
 #include <memory>
 
-#include <dlfcn.h>
-
 #if defined(SLUICE_DETAIL_POSIX)
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 #endif
@@ -30,6 +29,12 @@ inline std::size_t physical_memory_bytes() noexcept {
            static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 }
 
+/// A function of a shared library that the process has loaded already, or null.
+inline void* loaded_function(const char* library, const char* name) noexcept {
+    void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    return handle != nullptr ? dlsym(handle, name) : nullptr;
+}
+
 #else
 
 // Without fork, a process never meets another's objects.
@@ -39,6 +44,8 @@ inline void call_in_forked_children(void (*)()) noexcept {}
 // The standard library can tell neither. The size is the host back end's capacity.
 inline bool is_terminal(std::FILE*) noexcept { return false; }
 inline std::size_t physical_memory_bytes() noexcept { return std::size_t{16} << 30; }
+
+inline void* loaded_function(const char*, const char*) noexcept { return nullptr; }
 
 #endif
 
@@ -63,11 +70,5 @@ struct delete_unless_forked {
 
 template <class T>
 using process_ptr = std::unique_ptr<T, delete_unless_forked>;
-
-/// A function of a shared library that the process has loaded already, or null.
-inline void* loaded_function(const char* library, const char* name) noexcept {
-    void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-    return handle != nullptr ? dlsym(handle, name) : nullptr;
-}
 
 } // namespace SLUICE_NAMESPACE::detail

@@ -6,7 +6,7 @@
 #include <sluice/detail/support/arithmetic.hpp>
 #include <sluice/detail/support/clock.hpp>
 #include <sluice/engine/arena.hpp>
-#include <sluice/observer/detail/observer.hpp>
+#include <sluice/observer/detail/seed.hpp>
 #include <sluice/resource/copy.hpp>
 #include <sluice/resource/stream.hpp>
 
