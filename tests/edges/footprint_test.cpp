@@ -33,7 +33,7 @@ TEST(Footprint, ABudgetCoversTheStagingOfConstantsAndPrefetches) {
     const sluice::simulation simulation;
     words data = noise(4 << 20);
     {
-        const std::vector<long> wide(100'000, 5);
+        const std::vector<long long> wide(100'000, 5);
         const auto add = [](sluice::chunk c, sluice::device_span<const int> t, out_span v) {
             sluice::for_each(c.stream, 1, [=](std::size_t) { v[0] = t[t.size() - 1]; });
         };

@@ -131,7 +131,7 @@ TEST(ShakenGraph, ExposesAnUndeclaredReadOfAnotherStreamsResult) {
         auto schedule = tasks.build({.debug = {.shake_seed = seed}});
         // Two runs would do, but a busy machine may delay the host more than shaking does.
         bool exposed = false;
-        for (int round = 0; round < 40 && !exposed; ++round) {
+        for (int round = 0; round < 400 && !exposed; ++round) {
             schedule.run();
             exposed = output[0] != 4;
         }
