@@ -135,13 +135,17 @@ public:
         const call entered(*this, "finish");
         const stream_handover::access access = handover_->acquire();
         if (!issuer_) begin_open_run("finish", zero);
+        std::optional<event> done;
         or_end_the_run(std::nullopt, false, [&] {
             turns_ = ticks_;
             issue_the_rest();
-            join(kept_.streams[0]);
+            wait_for_lanes(kept_.streams[0]);
+            // Before the end is marked, so that it is ready once a later run has begun.
+            done = kept_.streams[0].record();
+            mark_end(kept_.streams[0]);
         });
         issuer_.reset();
-        return kept_.streams[0].record();
+        return std::move(done).value();
     }
 
     plan_description describe() const override { return {steps.names}; }
@@ -265,11 +269,19 @@ private:
         }
     }
 
-    /// Puts `last` behind all that has been issued.
+    /// Puts `last` behind all that has been issued, and the next run behind `last`.
     void join(stream_ref last) {
+        wait_for_lanes(last);
+        mark_end(last);
+    }
+
+    void wait_for_lanes(stream_ref last) {
         for (const int index : used_streams_)
             if (native_stream{kept_.streams[index]} != native_stream{last})
                 last.wait(kept_.streams.mark(index));
+    }
+
+    void mark_end(stream_ref last) {
         if (is_captured_) return;
         require(api::record_event(end_.get(), last), "recording an event");
         is_pending_ = true;
