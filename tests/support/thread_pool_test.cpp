@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <latch>
 #include <random>
 #include <stdexcept>
 #include <vector>
@@ -121,10 +120,30 @@ TEST(ThreadPool, StartsWithItsFirstUserIsSharedAndEndsWithItsLast) {
 }
 #endif
 
+/// With MinGW's g++ 12, `std::latch` can sleep through its release.
+class polled_latch {
+public:
+    explicit polled_latch(int count) : left_(count) {}
+
+    void count_down() { --left_; }
+
+    void wait() const {
+        while (left_ > 0) sleep_for(100e-6);
+    }
+
+    void arrive_and_wait() {
+        count_down();
+        wait();
+    }
+
+private:
+    std::atomic<int> left_;
+};
+
 TEST(ThreadPool, BlockedCallbacksTakeNoThreadFromAnotherRun) {
     const std::shared_ptr<thread_pool> pool = thread_pool::shared();
     const thread_pool::lease staging(*pool, {2, 2, 0}), calling(*pool, {3, 0, 4});
-    std::latch all_inside(4 + 1), may_leave(1);
+    polled_latch all_inside(4 + 1), may_leave(1);
     std::vector<counting_job> calls(4);
     for (counting_job& each : calls) {
         each.work = [&] {
@@ -135,7 +154,7 @@ TEST(ThreadPool, BlockedCallbacksTakeNoThreadFromAnotherRun) {
     }
     all_inside.arrive_and_wait();
 
-    std::latch both_copy(2);
+    polled_latch both_copy(2);
     counting_job copy;
     copy.work = [&] { both_copy.arrive_and_wait(); };
     copy.submit_to(staging, job_kind::copy, 2);
